@@ -1,0 +1,3 @@
+"""Benchmarks for software data planes."""
+
+__version__ = "0.1.0"

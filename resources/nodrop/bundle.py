@@ -1,0 +1,10 @@
+"""Where the suites and topologies that ship with nodrop are."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries copies; a checkout has them at its top level.
+_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent.parent
+
+SUITES = _ROOT / "tests" / "perf"
+TOPOLOGIES = _ROOT / "topologies"

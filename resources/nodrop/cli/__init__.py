@@ -1,0 +1,59 @@
+"""The `nodrop` command. Each subcommand is a module with `add_arguments` and `main`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from nodrop import __version__
+from nodrop.model.errors import NodropError, unknown
+
+# Only the chosen command's module is imported, which keeps `nodrop --help` quick.
+COMMANDS = {
+    "run": "run benchmarks on a lab",
+    "list": "list tests, and whether a DUT supports them",
+    "check": "validate topology files, connecting to nothing",
+    "lab": "keep a virtual lab running",
+    "results": "print stored results",
+    "report": "write stored results as HTML",
+}
+INTERRUPTED = 130
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="nodrop",
+        description="Benchmarks for software data planes.",
+        epilog="Exit status: 0 good, 1 a test failed, 2 bad input, 3 the lab failed or nothing was measured.",
+    )
+    parser.add_argument("--version", action="version", version=f"nodrop {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    chosen = argv[0] if argv and not argv[0].startswith("-") else None
+    if chosen is not None and chosen not in COMMANDS:
+        raise unknown("command", chosen, COMMANDS)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name == chosen:
+            module = import_module(f"nodrop.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(main=module.main)
+    args = parser.parse_args(argv)
+    return int(args.main(args))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        status = _dispatch(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except NodropError as error:
+        print(f"nodrop: {error}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        print("nodrop: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status

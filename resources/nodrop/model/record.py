@@ -1,0 +1,129 @@
+"""The record of one test: versioned JSON. Rates are totals of all directions."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from nodrop.model.trial import Latency, TrialResult
+
+FORMAT_VERSION = 1
+
+Status = Literal["pass", "fail", "skip"]
+Limit = Literal["dut", "generator", "link"]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Identity(Part):
+    """What makes two records measurements of the same thing. Versions and builds are not part of it."""
+
+    testbed: str
+    dut: str
+    generator: str
+    nic: str | None = None
+    driver: str | None = None
+    scenario: str | None = None
+    frame_size: str | None = None
+    cores: int | None = None
+    method: str | None = None
+
+
+class TrialRecord(Part):
+    purpose: str  # "connect", "warm-up", "search", "mrr", "latency", ...
+    result: TrialResult
+    faults: list[str] = []  # why the counts cannot be taken at face value
+    counted_lost: int  # the loss that the method was told, faults included
+    discarded: bool = False  # spoilt by the generator, and run again
+
+
+class GoalRecord(Part):
+    """A search goal and its result, in the terms of RFC 9971."""
+
+    loss_ratio: float
+    exceed_ratio: float
+    final_trial_duration_s: float
+    initial_trial_duration_s: float
+    duration_sum_s: float
+    relative_width: float
+    lower_bound_pps: float | None
+    upper_bound_pps: float | None
+    conditional_throughput_pps: float | None
+    irregular: str | None = None  # the reason; None for a regular result
+    limited_by: Limit | None = None
+
+
+class SearchRecord(Part):
+    min_load_pps: float
+    max_load_pps: float
+    timeout_s: float | None = None
+    goals: dict[str, GoalRecord]  # "ndr", "pdr"
+
+
+class RateRecord(Part):
+    """Receive rates of repeated trials at one load."""
+
+    load_pps: float
+    samples_pps: list[float]
+    mean_pps: float
+    stdev_pps: float | None = None
+
+
+class LatencyRecord(Part):
+    reference: Literal["ndr", "pdr"]
+    percent: float
+    load_pps: float
+    probe_pps: float
+    directions: list[Latency | None]  # None where no probe came back
+
+
+class DutRecord(Part):
+    version: str | None = None
+    worker_cpus: list[int] = []
+    rx_queues: int | None = None
+    history: list[str] = []  # every command, call and file that configured it
+    counters: dict[str, str] = {}  # title -> the DUT's own text
+    telemetry: dict[str, Any] = {}  # figures read under load, by driver
+    log: str | None = None  # kept on failure
+
+
+class Environment(Part):
+    virtual: bool = False
+    cable_limit_pps: float | None = None
+    nodes: int | None = None
+    versions: dict[str, str] = {}  # "nodrop", "generator", "dut"
+    hosts: dict[str, dict[str, str]] = {}  # node -> "kernel", "cpu", "os"
+
+
+class Traffic(Part):
+    description: str
+    directions: int
+    flows: int  # in one direction
+    mean_frame_bytes: float  # FCS included
+    line_rate_pps: float
+
+
+class Record(Part):
+    format_version: int = FORMAT_VERSION
+    id: str
+    run: str
+    test: str
+    identity: Identity
+    build: str | None = None
+    tags: list[str] = []
+    status: Status
+    message: str = ""
+    failure: Literal["dut", "crash", "lab", "input", "interrupted"] | None = None
+    started: datetime
+    wall_s: float = 0.0
+    traffic_s: float = 0.0
+    limited_by: Limit | None = None
+    environment: Environment = Environment()
+    traffic: Traffic | None = None
+    search: SearchRecord | None = None
+    mrr: RateRecord | None = None
+    latency: list[LatencyRecord] = []
+    trials: list[TrialRecord] = []
+    duts: dict[str, DutRecord] = {}

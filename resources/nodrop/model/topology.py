@@ -1,0 +1,105 @@
+"""Facts about a lab: its nodes, their logins and their ports."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nodrop.model.errors import InputError
+
+
+@dataclass(frozen=True)
+class Secret:
+    """A password or key, given directly or by environment variable. Printing never shows it."""
+
+    value: str | None = field(default=None, repr=False)
+    env: str | None = None
+
+    def reveal(self) -> str:
+        if self.env is None:
+            return self.value or ""
+        if self.env not in os.environ:
+            raise InputError(f"The topology takes a secret from ${self.env}, which is not set.")
+        return os.environ[self.env]
+
+
+@dataclass(frozen=True)
+class Login:
+    """How to reach a host. What is None comes from ~/.ssh/config or SSH's defaults."""
+
+    host: str
+    port: int | None = None
+    username: str | None = None
+    password: Secret | None = None
+    key_file: str | None = None
+    priv_key: Secret | None = None
+    passphrase: Secret | None = None
+    jump: "Login | None" = None
+    host_key: str | None = None  # "TYPE BASE64"; when given, known_hosts is not consulted
+    known_hosts: str | None = None
+    sudo: bool = True
+
+
+@dataclass(frozen=True)
+class Port:
+    """A cabled port: either a PCI device or a Linux interface."""
+
+    node: str
+    name: str
+    link: str | None = None
+    pci_address: str | None = None
+    interface: str | None = None
+    mac: str | None = None
+    driver: str | None = None  # the kernel driver of a PCI device
+    model: str | None = None
+    speed_bps: float | None = None  # overrides what the model implies
+
+    def __str__(self) -> str:
+        return f"{self.node} {self.name} ({self.interface or self.pci_address})"
+
+
+@dataclass(frozen=True)
+class TrexSettings:
+    dir: str | None = None  # the folder of _t-rex-64 on the node
+    archive: str | None = None  # a path on the controller or a URL, used where TRex is not installed
+    sha256: str | None = None
+    attach: bool = False  # use a TRex that is already running
+    cores: int | None = None
+    sync_port: int = 4501
+    async_port: int = 4500
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    type: Literal["TG", "DUT"]
+    login: Login | None  # None only in a virtual lab that has not been started
+    ports: tuple[Port, ...]
+    subtype: str | None = None
+    arch: str | None = None
+    model: str | None = None
+    uio_driver: str = "vfio-pci"
+    cpus: tuple[int, ...] | None = None  # the logical CPUs that tests may use; None for any
+    programs: Mapping[str, str] = field(default_factory=dict)  # name -> path, for what is not on PATH
+    trex: TrexSettings = TrexSettings()
+
+
+@dataclass(frozen=True)
+class Topology:
+    name: str
+    nodes: tuple[Node, ...]
+    virtual: bool = False  # all nodes share one machine and its CPUs
+    cable_limit_pps: float | None = None  # set by a running virtual lab that has a policer
+
+    @property
+    def generator(self) -> Node:
+        return next(node for node in self.nodes if node.type == "TG")
+
+    @property
+    def duts(self) -> tuple[Node, ...]:
+        return tuple(node for node in self.nodes if node.type == "DUT")
+
+    @property
+    def needs_lab(self) -> bool:
+        """True for a virtual lab that is described but not running."""
+        return any(node.login is None for node in self.nodes)

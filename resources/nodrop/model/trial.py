@@ -1,0 +1,81 @@
+"""One trial: what was asked of the generator, and what it counted."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class TrialSpec(Frozen):
+    """Rates are totals of all directions, shared equally among them."""
+
+    load_pps: Annotated[float, Field(gt=0)]  # latency probes included
+    duration_s: Annotated[float, Field(gt=0)]
+    drain_s: float = 0.5  # a frame that is missing after this much silence is lost
+    probe_pps: float = 0.0  # the part of the load that carries time stamps
+    loss_budget: int | None = None  # the trial may stop once more frames than this are surely lost
+    burst: bool = False  # send the same frames back to back, unpaced
+
+
+class Latency(Frozen):
+    """One-way delay in microseconds, on the generator's clock."""
+
+    samples: int
+    min_us: float
+    avg_us: float
+    max_us: float
+    percentiles_us: dict[str, float] = {}  # "50", "90", "99", "99.9"
+    hdrh: str | None = None  # an encoded HdrHistogram of microseconds
+
+
+class Counts(Frozen):
+    """The frames of one direction."""
+
+    intended: int  # for the whole of the duration that was asked for
+    sent: int
+    received: int  # distinct frames, where the generator can tell them apart
+    duplicates: int = 0
+    missed: int = 0  # reached the generator, which had no room for them
+    latency: Latency | None = None
+
+    @property
+    def lost(self) -> int:
+        """Frames that the path dropped. Negative when more came back than left."""
+        return self.sent - self.received - self.missed
+
+
+class TrialResult(Frozen):
+    spec: TrialSpec
+    directions: tuple[Counts, ...]
+    sending_s: float  # how long sending really took
+    drained_s: float = 0.0
+    timing_slack_s: float = 0.002  # how exactly the generator knows sending_s
+    stall_s: float = 0.0  # the furthest that the generator fell behind its pace, where it can tell
+    stopped_early: bool = False  # by the loss budget
+
+    @property
+    def intended(self) -> int:
+        return sum(counts.intended for counts in self.directions)
+
+    @property
+    def sent(self) -> int:
+        return sum(counts.sent for counts in self.directions)
+
+    @property
+    def received(self) -> int:
+        return sum(counts.received for counts in self.directions)
+
+    @property
+    def lost(self) -> int:
+        """A surplus in one direction never cancels loss in the other."""
+        return sum(max(0, counts.lost) for counts in self.directions)
+
+    @property
+    def received_pps(self) -> float:
+        """The forwarding rate. A stretched trial is spread over the time it really took."""
+        whole = not (self.stopped_early or self.spec.burst)
+        seconds = max(self.sending_s, self.spec.duration_s if whole else 1e-9)
+        return sum(min(counts.received, counts.sent) for counts in self.directions) / seconds

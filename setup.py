@@ -1,0 +1,23 @@
+"""Build step that ships the suites and topologies inside the wheel."""
+
+import shutil
+from pathlib import Path
+
+from setuptools import setup
+from setuptools.command.build_py import build_py
+
+BUNDLED = ("tests/perf", "topologies")
+
+
+class BuildWithBundle(build_py):
+    def run(self) -> None:
+        super().run()
+        if self.editable_mode:
+            return
+        target = Path(self.build_lib, "nodrop", "bundled")
+        shutil.rmtree(target, ignore_errors=True)
+        for folder in BUNDLED:
+            shutil.copytree(folder, target / folder)
+
+
+setup(package_dir={"": "resources"}, cmdclass={"build_py": BuildWithBundle})

@@ -1,0 +1,16 @@
+# A generator and one DUT in network namespaces on this machine.
+metadata:
+  name: virtual-2n
+  virtual: true
+
+nodes:
+  TG:
+    type: TG
+    interfaces:
+      port1: {interface: eth1, link: link1, model: veth}
+      port2: {interface: eth2, link: link2, model: veth}
+  DUT1:
+    type: DUT
+    interfaces:
+      port1: {interface: eth1, link: link1, model: veth}
+      port2: {interface: eth2, link: link2, model: veth}

@@ -1,0 +1,21 @@
+# A generator and two DUTs in network namespaces on this machine.
+metadata:
+  name: virtual-3n
+  virtual: true
+
+nodes:
+  TG:
+    type: TG
+    interfaces:
+      port1: {interface: eth1, link: link1, model: veth}
+      port2: {interface: eth2, link: link2, model: veth}
+  DUT1:
+    type: DUT
+    interfaces:
+      port1: {interface: eth1, link: link1, model: veth}
+      port2: {interface: eth2, link: link3, model: veth}
+  DUT2:
+    type: DUT
+    interfaces:
+      port1: {interface: eth1, link: link3, model: veth}
+      port2: {interface: eth2, link: link2, model: veth}

@@ -1,0 +1,127 @@
+"""The results table. It is laid out here because a table library cuts or wraps cells that do not fit."""
+
+import os
+import sys
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import TextIO
+
+from rich.cells import cell_len
+
+from nodrop.model.record import Record
+from nodrop.results.figures import FIGURES, figures, irregular, measured
+from nodrop.results.summary import Reason, by_setup, outcomes, reasons
+
+COLOURS = {"pass": 32, "fail": 31, "skip": 33}
+NAMED_TESTS = 3  # for each reason
+INDENT = " " * 7
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey rather than show."""
+    return "".join(
+        ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") else char
+        for char in text
+    )
+
+
+def print_table(records: Iterable[Record], file: TextIO | None = None) -> None:
+    file = file or sys.stdout
+    width = _width(file)
+    colour = file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    blocks = []
+    for setup, group in by_setup(records).items():
+        lines = [*_wrap(f"Run {setup.run}: {setup.title}", width), "", *_rows(group, width, colour), ""]
+        for reason in reasons(group):
+            lines += _reason(reason, width)
+        lines.append(", ".join(f"{count} {word}" for word, count in outcomes(group).items()) + ".")
+        if any(map(figures, group)):
+            lines.append("Rates are totals of all directions.")
+        lines += _wrap(setup.caveat or "", width)
+        blocks.append("\n".join(lines))
+    encoding = getattr(file, "encoding", None) or "utf-8"
+    text = "\n\n".join(blocks) or "No results."
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=file)
+
+
+def _width(file: TextIO) -> int:
+    """A pipe has no width, so each test is one line for grep."""
+    if not file.isatty():
+        return sys.maxsize
+    try:
+        return os.get_terminal_size(file.fileno()).columns or 80
+    except OSError:
+        return 80
+
+
+def _rows(records: list[Record], width: int, colour: bool) -> Iterator[str]:
+    columns = measured(records)
+    table = [["Test", "Status", *(figure.label for figure in columns.values()), "Limited by", "Time"]]
+    for record in records:
+        values = figures(record)
+        cells = [figure.text(values[key]) if key in values else "-" for key, figure in columns.items()]
+        table.append(
+            [printable(record.test), _status(record), *cells, record.limited_by or "-", _time(record)]
+        )
+    sizes = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    if sum(sizes) + 2 * (len(sizes) - 1) > width:
+        for record in records:
+            yield from _stacked(record, width, colour)
+        return
+    left = (0, 1, len(sizes) - 2)
+    for row in table:
+        gaps = [" " * (size - cell_len(cell)) for cell, size in zip(row, sizes, strict=True)]
+        row[1] = _paint(row[1], colour)
+        yield "  ".join(cell + gaps[i] if i in left else gaps[i] + cell for i, cell in enumerate(row))
+
+
+def _stacked(record: Record, width: int, colour: bool) -> Iterator[str]:
+    """A test in a narrow terminal: its name, then its figures, with breaks only between them."""
+    yield _paint(_status(record).ljust(len(INDENT)), colour) + printable(record.test)
+    if record.status == "skip":
+        return
+    items = [f"{FIGURES[key].label} {FIGURES[key].text(value)}" for key, value in figures(record).items()]
+    if record.limited_by:
+        items.append(f"limited by {record.limited_by}")
+    line = ""
+    for item in [*items, _time(record)]:
+        if line and len(f"{line}  {item}") > width:
+            yield line
+            line = ""
+        line = f"{line}  {item}" if line else INDENT + item
+    yield line
+
+
+def _reason(reason: Reason, width: int) -> Iterator[str]:
+    names = [record.test for record in reason.records]
+    more = f" and {len(names) - NAMED_TESTS} more" if len(names) > NAMED_TESTS else ""
+    title = "* Irregular" if reason.kind == "irregular" else reason.kind.capitalize()
+    yield from _wrap(f"{title}: {', '.join(names[:NAMED_TESTS])}{more}", width, rest="  ")
+    for line in reason.text.expandtabs().splitlines():
+        yield from _wrap(line, width, first="    ", rest="    ")
+    yield ""
+
+
+def _wrap(text: str, width: int, first: str = "", rest: str = "") -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        width,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _status(record: Record) -> str:
+    return record.status + ("*" if irregular(record) else "")
+
+
+def _time(record: Record) -> str:
+    return f"{record.wall_s:,.1f} s"
+
+
+def _paint(status: str, colour: bool) -> str:
+    code = COLOURS.get(status.rstrip("* "))
+    return f"\x1b[{code}m{status}\x1b[0m" if colour and code else status

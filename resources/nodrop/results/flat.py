@@ -1,0 +1,47 @@
+"""One flat row a record, for scripts and spreadsheets."""
+
+import csv
+from collections.abc import Iterable
+from typing import Any, TextIO
+
+from nodrop.model.record import Record
+from nodrop.results.figures import FIGURES, figures, irregular
+from nodrop.results.store import started_utc
+
+COLUMNS = (
+    *("test", "dut", "generator", "build", "status", "limited_by", "traffic_s", "wall_s"),
+    *FIGURES,
+    *("run", "started", "testbed", "virtual", "nic", "scenario", "frame_size", "cores", "method"),
+    *("message", "irregular"),
+)
+
+
+def flat_row(record: Record) -> dict[str, Any]:
+    values = {
+        **dict(record.identity),
+        **{key: value for key, value in record if key in COLUMNS},
+        **figures(record),
+        "started": started_utc(record).isoformat(),
+        "virtual": record.environment.virtual,
+        "irregular": irregular(record),
+    }
+    return {column: values[column] for column in COLUMNS if column in values}
+
+
+def write_csv(records: Iterable[Record], file: TextIO) -> None:
+    writer = csv.DictWriter(file, COLUMNS)
+    writer.writeheader()
+    for record in records:
+        writer.writerow({column: _cell(value) for column, value in flat_row(record).items()})
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list):
+        value = "; ".join(value)
+    if isinstance(value, str) and (
+        value.lstrip().startswith(tuple("=+-@")) or value.startswith(("\t", "\r"))
+    ):
+        return f"'{value}"  # a spreadsheet would run it as a formula
+    return value

@@ -1,0 +1,141 @@
+"""The store: `DIR/<run>/records/<name>.json`. It has no index, so stores merge by copying."""
+
+import hashlib
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from nodrop.model.errors import InputError, LabError
+from nodrop.model.record import FORMAT_VERSION, Record
+
+RECORDS = "records"
+
+
+class Loaded(NamedTuple):
+    records: list[Record]
+    problems: list[str]  # each names a file or folder that was left out, and why
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+
+
+def started_utc(record: Record) -> datetime:
+    """The start of a test. A time without a zone is taken as UTC."""
+    return record.started.replace(tzinfo=record.started.tzinfo or UTC).astimezone(UTC)
+
+
+def run_folder(directory: str | Path, run: str) -> Path:
+    """Create the folder of a run, so that an unusable store shows before anything is measured."""
+    folder = Path(directory) / _file_name(run)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot create the results folder {folder}: {error.strerror}.") from error
+    return folder
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Leave the old content or all of the new, whatever stops the write."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    # This makes the rename durable. Some network file systems refuse it.
+    with suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def save_record(directory: str | Path, record: Record) -> Path:
+    """Write a record into its run's folder, replacing only an earlier one with the same id."""
+    folder = Path(directory) / _file_name(record.run) / RECORDS
+    ending = f"-{hashlib.sha256(record.id.encode(errors='backslashreplace')).hexdigest()[:16]}.json"
+    # Unlike pydantic's writer, json takes the lone surrogates that undecodable DUT output leaves.
+    text = json.dumps(record.model_dump(mode="json"), indent=1, ensure_ascii=False)
+    try:
+        path = next(folder.glob(f"*{ending}"), folder / f"{_file_name(record.test)}{ending}")
+        write_atomically(path, f"{text}\n".encode(errors="replace"))
+    except OSError as error:
+        raise LabError(f"Cannot save the record of {record.test} in {folder}: {error.strerror}.") from error
+    return path
+
+
+def load_records(directory: str | Path) -> Loaded:
+    """Read the records at any depth, oldest first and each id once."""
+    try:
+        os.scandir(directory).close()
+    except OSError as error:
+        raise InputError(f"Cannot read the results folder {directory}: {error.strerror}.") from error
+    found: dict[str, tuple[Record, Path]] = {}
+    problems: list[str] = []
+    for path in _record_files(Path(directory), problems):
+        try:
+            record = _read(path)
+        except InputError as error:
+            problems.append(f"{path}: {error}")
+            continue
+        first, first_path = found.setdefault(record.id, (record, path))
+        if first is not record and first != record:
+            problems.append(f"{path}: has the id of {first_path} but other content.")
+    return Loaded(sorted((record for record, _ in found.values()), key=started_utc), problems)
+
+
+def _file_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._-]+", "_", text)[:120].lstrip(".-") or "_"
+
+
+def _record_files(top: Path, problems: list[str]) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        problems.append(f"{error.filename}: {error.strerror}.")
+
+    seen = set()
+    for folder, subfolders, names in os.walk(top, onerror=unreadable, followlinks=True):
+        real = Path(folder).resolve()
+        if real in seen:  # links may form a loop
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders.sort()
+        if RECORDS in (Path(folder).name, real.name):
+            yield from (Path(folder, n) for n in sorted(names) if n.endswith(".json") and n[0] != ".")
+
+
+def _read(path: Path) -> Record:
+    try:
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid JSON: {error}.") from error
+    if not isinstance(data, dict):
+        raise InputError("not a record: expected a JSON object.")
+    version = data.get("format_version")
+    if isinstance(version, int | float) and version > FORMAT_VERSION:
+        raise InputError(
+            f"format_version {version} is newer than this nodrop reads ({FORMAT_VERSION}). Upgrade nodrop."
+        )
+    try:
+        return Record.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"not a valid record: {'.'.join(map(str, first['loc']))}: {first['msg']}."
+        ) from error

@@ -1,0 +1,69 @@
+"""Records grouped for a reader: by the set-up that measured them, and by what went wrong."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from nodrop.model.record import Record
+from nodrop.results.figures import irregular
+
+OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+
+
+class Setup(NamedTuple):
+    """Figures from different set-ups never share a table or a graph."""
+
+    run: str
+    testbed: str
+    dut: str
+    generator: str
+    build: str | None
+    virtual: bool
+    cable_limit_pps: float | None
+
+    @property
+    def title(self) -> str:
+        build = f", build {self.build}" if self.build else ""
+        return f"{self.dut} on {self.testbed}, {self.generator} generator{build}"
+
+    @property
+    def caveat(self) -> str | None:
+        if not self.virtual:
+            return None
+        limit = f" with cables limited to {self.cable_limit_pps:,.0f} pps" if self.cable_limit_pps else ""
+        return f"From a virtual lab{limit}: not hardware figures."
+
+
+class Reason(NamedTuple):
+    kind: str  # "failed", "irregular" or "skipped"
+    text: str
+    records: list[Record]
+
+
+def by_setup(records: Iterable[Record]) -> dict[Setup, list[Record]]:
+    groups: dict[Setup, list[Record]] = {}
+    for record in records:
+        who, lab = record.identity, record.environment
+        setup = Setup(
+            record.run, who.testbed, who.dut, who.generator, record.build, lab.virtual, lab.cable_limit_pps
+        )
+        groups.setdefault(setup, []).append(record)
+    return groups
+
+
+def outcomes(records: Iterable[Record]) -> dict[str, int]:
+    """How many tests passed, failed and were skipped."""
+    counts = Counter[str](record.status for record in records)
+    return {word: counts[status] for status, word in OUTCOMES.items()}
+
+
+def reasons(records: Iterable[Record]) -> list[Reason]:
+    """Each distinct reason once, with its tests: failures, then irregular results, then skips."""
+    kinds: dict[str, dict[str, list[Record]]] = {"failed": {}, "irregular": {}, "skipped": {}}
+    for record in records:
+        if record.status != "pass":
+            text = record.message.strip() or "No reason was recorded."
+            kinds[OUTCOMES[record.status]].setdefault(text, []).append(record)
+        for text in irregular(record):
+            kinds["irregular"].setdefault(text, []).append(record)
+    return [Reason(kind, text, tests) for kind, texts in kinds.items() for text, tests in texts.items()]

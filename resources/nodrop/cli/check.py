@@ -1,0 +1,47 @@
+"""`nodrop check`: validate topology files, connecting to nothing."""
+
+import argparse
+import json
+from dataclasses import asdict
+from typing import Any
+
+from nodrop.model.errors import InputError
+from nodrop.model.topology import Topology
+from nodrop.topology import Problem, usable_nics
+from nodrop.topology.load import inspect_topology
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("topologies", nargs="+", metavar="TOPOLOGY", help="a file, virtual-2n or virtual-3n")
+    parser.add_argument("--json", action="store_true", help="print a JSON list, one object a file")
+
+
+def main(args: argparse.Namespace) -> int:
+    results = [(source, *inspect_topology(source)) for source in args.topologies]
+    if args.json:
+        print(json.dumps([_as_json(*result) for result in results], indent=2))
+    else:
+        for source, topology, problems in results:
+            for problem in problems:
+                print(f"{problem.place}: {problem.severity}: {problem.message}")
+            if topology:
+                print(f"{source}: ok: {_summary(topology)}")
+    return 0 if all(topology for _, topology, _ in results) else InputError.exit_status
+
+
+def _summary(topology: Topology) -> str:
+    ring = " - ".join(node.name for node in (topology.generator, *topology.duts, topology.generator))
+    nics = ", ".join(usable_nics(topology)) or "only a mix of models"
+    return f"{len(topology.nodes)}-node{' virtual' * topology.virtual} ({ring}), NICs: {nics}"
+
+
+def _as_json(source: str, topology: Topology | None, problems: list[Problem]) -> dict[str, Any]:
+    return {
+        "source": source,
+        "ok": topology is not None,
+        "name": topology and topology.name,
+        "nodes": topology and len(topology.nodes),
+        "virtual": topology and topology.virtual,
+        "nics": usable_nics(topology) if topology else [],
+        "problems": [asdict(problem) for problem in problems],
+    }

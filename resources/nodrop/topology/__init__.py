@@ -1,0 +1,17 @@
+"""Topology files: reading, checking and writing them, and choosing the cables for a test."""
+
+from nodrop.topology.dump import dump_topology
+from nodrop.topology.load import check_topology, load_topology
+from nodrop.topology.rings import cables, usable_nics
+from nodrop.topology.wiring import select_wiring
+from nodrop.topology.yamlfile import Problem
+
+__all__ = [
+    "Problem",
+    "cables",
+    "check_topology",
+    "dump_topology",
+    "load_topology",
+    "select_wiring",
+    "usable_nics",
+]

@@ -1,0 +1,55 @@
+"""Checks that span ports: links, and addresses that repeat."""
+
+from collections.abc import Callable, Hashable, Iterator
+
+from nodrop.model.errors import near_match
+from nodrop.model.topology import Port
+from nodrop.topology.nodes import PortSections
+from nodrop.topology.rings import ends_by_link
+from nodrop.topology.wiring import port_speed_bps
+
+MAX_SUGGESTED_LINKS = 64  # near matches cost the square of this
+
+
+def check_links(sections: PortSections) -> None:
+    links = ends_by_link(sections)
+    loose = {link: ends[0] for link, ends in links.items() if len(ends) == 1}
+    for section in sections.values():
+        if "link" not in section:
+            section.warn("no 'link', so the port is not used.")
+    for link, ends in links.items():
+        first, last = ends[0], sections[ends[-1]]
+        if len(ends) == 1:
+            candidates = loose.items() if len(loose) <= MAX_SUGGESTED_LINKS else ()
+            others = [name for name, port in candidates if port.node != first.node]
+            last.warn(f"link '{link}' has no other end.{near_match(link[:60], others)}", "link")
+        elif len(ends) > 2:
+            names = ", ".join(f"{port.node} {port.name}" for port in ends)
+            last.error(f"link '{link}' has {len(ends)} ends ({names}), but a cable has two.", "link")
+        elif first.node == ends[1].node:
+            last.warn(f"link '{link}' loops back to {first.name} of the same node.", "link")
+        elif not any(port_speed_bps(port) or port.model or "speed" in sections[port] for port in ends):
+            last.warn(f"link '{link}' has no known speed. Add 'speed' or 'model' to one end.", "link")
+
+
+def check_addresses(sections: PortSections, builds_lab: bool) -> None:
+    for port, first in _repeats(sections, lambda port: port.mac):
+        sections[port].warn(f"MAC {port.mac} is also that of {first.node} {first.name}.", "mac_address")
+    for port, first in _repeats(sections, lambda port: port.pci_address and (port.node, port.pci_address)):
+        sections[port].warn(f"PCI address {port.pci_address} is also that of {first.name}.", "pci_address")
+    for port, first in _repeats(sections, lambda port: port.interface and (port.node, port.interface)):
+        report = sections[port].error if builds_lab else sections[port].warn
+        report(f"interface {port.interface} is also that of {first.name}.", "interface")
+    if builds_lab:
+        for port, section in sections.items():
+            if "pci_address" in section and "interface" not in section:
+                section.error("a virtual lab has no PCI devices. Give 'interface' instead.", "pci_address")
+            if port.interface == "lo":
+                section.error("'lo' is the loopback interface. Choose another name.", "interface")
+
+
+def _repeats(sections: PortSections, key: Callable[[Port], Hashable]) -> Iterator[tuple[Port, Port]]:
+    seen: dict[Hashable, Port] = {}
+    for port in sections:
+        if key(port) and (first := seen.setdefault(key(port), port)) is not port:
+            yield port, first

@@ -1,0 +1,133 @@
+"""One node of a topology file, with its ports."""
+
+import re
+from dataclasses import fields
+
+from nodrop.model.errors import near_match
+from nodrop.model.nics import NICS, find_nic
+from nodrop.model.topology import Node, Port, TrexSettings
+from nodrop.topology import scalars
+from nodrop.topology.logins import LOGIN_KEYS, read_login
+from nodrop.topology.section import Section
+
+NODE_KEYS = (
+    *("type", "subtype", "arch", "model", "uio_driver", "interfaces", "cpus", "programs", "trex"),
+    *LOGIN_KEYS,
+    *("honeycomb", "bus", "cryptodev", "eventdev"),  # CSIT's, not used here
+)
+PORT_KEYS = (
+    *("link", "pci_address", "interface", "mac_address", "driver", "model", "speed"),
+    *("name", "ip4_address", "vlan"),  # CSIT's, not used here
+)
+TREX_KEYS = tuple(field.name for field in fields(TrexSettings))
+
+PortSections = dict[Port, Section]  # where each port was described, for the checks that span nodes
+
+
+def named_children(parent: Section) -> list[str]:
+    """The keys of a map of things that users name. The names go on into logs and file names."""
+    good = [name for name in parent.values if re.fullmatch(r"\w[\w./+-]{0,63}", name) and ".." not in name]
+    for name in parent.values.keys() - good:
+        parent.error("a name must be up to 64 letters, digits and '_.+/-', as in DUT1 or port1.", name)
+    return good
+
+
+def read_node(name: str, section: Section, sections: PortSections) -> Node | None:
+    """None when its type is not known. Its ports are added to `sections` in any case."""
+    if "/" in name:
+        section.error("the name of a node cannot hold '/'.")
+    section.require("type", "It is TG or DUT.")
+    section.require("interfaces")
+    kind = section.get("type", scalars.node_type)
+    login = read_login(section)
+    node = Node(
+        name=name,
+        type=kind or "DUT",
+        login=login if "host" in section else None,
+        ports=_read_ports(name, section.child("interfaces"), sections),
+        subtype=section.get("subtype", scalars.optional_text),
+        arch=section.get("arch", scalars.optional_text),
+        model=section.get("model", scalars.optional_text),
+        uio_driver=section.get("uio_driver", scalars.kernel_module) or Node.uio_driver,
+        cpus=_read_cpus(section),
+        programs=_read_programs(section.child("programs")),
+        trex=_read_trex(section.child("trex", TREX_KEYS)),
+    )
+    return node if kind else None
+
+
+def _read_ports(node: str, interfaces: Section, sections: PortSections) -> tuple[Port, ...]:
+    ports = []
+    for name in named_children(interfaces):
+        section = interfaces.child(name, PORT_KEYS, f"{node} {name}")
+        if "pci_address" in section and section.values["pci_address"].data == "?":
+            section.warn("'pci_address' is the placeholder '?', so the port is left out.", "pci_address")
+        elif not section.malformed:
+            ports.append(_read_port(node, name, section))
+            sections[ports[-1]] = section
+    return tuple(ports)
+
+
+def _read_port(node: str, name: str, section: Section) -> Port:
+    port = Port(
+        node=node,
+        name=name,
+        link=section.get("link", scalars.optional_text),
+        pci_address=section.get("pci_address", scalars.pci_address),
+        interface=section.get("interface", scalars.interface),
+        mac=section.get("mac_address", scalars.mac),
+        driver=section.get("driver", scalars.kernel_module),
+        model=section.get("model", scalars.optional_text),
+        speed_bps=section.get("speed", scalars.speed_bps),
+    )
+    if ("pci_address" in section) == ("interface" in section):
+        section.error("give either 'pci_address' or 'interface'" + (", not both." if port.interface else "."))
+    given_mac = section.values.get("mac_address")
+    if (
+        given_mac
+        and not isinstance(given_mac.data, list | dict)
+        and not (given_mac.data or "").strip("0:.-? ")
+    ):
+        section.warn("'mac_address' is empty or all zeros, so it counts as not given.", "mac_address")
+    if port.model and not find_nic(port.model) and "speed" not in section:
+        advice = near_match(port.model[:60], NICS) or " Add 'speed'."
+        section.warn(f"unknown NIC model '{port.model}', which implies no speed.{advice}", "model")
+    return port
+
+
+def _read_cpus(section: Section) -> tuple[int, ...] | None:
+    if "cpus" not in section:
+        return None
+    value = section.values["cpus"]
+    items = value.data if isinstance(value.data, list) else [value]
+    if not items:
+        section.error("'cpus' is empty. Leave it out to allow any CPU.", "cpus")
+    parts = (section.parse("cpus", item, scalars.cpu_list) or [] for item in items)
+    return tuple(dict.fromkeys(cpu for part in parts for cpu in part))
+
+
+def _read_programs(section: Section) -> dict[str, str]:
+    programs = {}
+    for name in named_children(section):
+        if section.values[name].data in (None, ""):
+            section.error(f"'{name}' needs a path.", name)
+        elif path := section.get(name, str):
+            programs[name] = path
+    return programs
+
+
+def _read_trex(section: Section) -> TrexSettings:
+    archive = section.get("archive", scalars.optional_text)
+    if archive:
+        section.require("sha256", "An archive is checked against it before use.")
+        if "://" not in archive:
+            archive = section.local_path("archive")
+    return TrexSettings(
+        dir=section.get("dir", scalars.optional_text),
+        archive=archive,
+        sha256=section.get("sha256", scalars.sha256),
+        attach=bool(section.get("attach", scalars.boolean)),
+        cores=section.get("cores", scalars.integer(1, scalars.MAX_CPU)),
+        sync_port=section.get("sync_port", scalars.tcp_port) or TrexSettings.sync_port,
+        async_port=section.get("async_port", scalars.tcp_port) or TrexSettings.async_port,
+    )

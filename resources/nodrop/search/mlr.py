@@ -1,0 +1,96 @@
+"""MLRsearch (RFC 9971): the loop that runs trials until every goal has its result."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from nodrop.model.errors import InputError
+from nodrop.search.seeker import Seeker
+from nodrop.search.terms import Goal, GoalResult, Trial, as_asked, require_loads, require_positive
+
+Measure = Callable[[float, float], Trial]
+MeasureWithBudget = Callable[[float, float, int | None], Trial]
+
+
+def mlr_search(
+    measure: Measure | MeasureWithBudget,
+    goals: Sequence[Goal],
+    min_load: float,
+    max_load: float,
+    *,
+    timeout_s: float | None = None,
+    hint: Sequence[float | None] | None = None,
+    stop_early: bool = False,
+) -> list[GoalResult]:
+    """Find each goal's bounds, calling `measure(load, duration)`.
+
+    `hint` holds an earlier lower bound for each goal. With `stop_early`, `measure` gets a third argument:
+    None, or the number of lost frames above which it may cut the trial short.
+    No trial is started that would end after `timeout_s`; goals that are open then are marked irregular.
+    """
+    seekers = _seekers(list(goals), min_load, max_load, hint)
+    if timeout_s is not None:
+        require_positive("time-out", timeout_s)
+    call: Callable[..., Trial] = measure
+    trials: list[Trial] = []
+    started, spent_s = time.monotonic(), 0.0
+    for load, duration in _plan(seekers):
+        if timeout_s is not None and max(spent_s, time.monotonic() - started) + duration > timeout_s:
+            break
+        budget = _loss_budget(seekers, load, duration) if stop_early else None
+        trial = as_asked(call(load, duration, budget) if stop_early else call(load, duration), load, duration)
+        if trial.stopped_after is not None and (budget is None or abs(trial.lost) <= budget):
+            raise InputError(f"The measure function cut a trial short within its loss budget: {trial}.")
+        trials.append(trial)
+        spent_s += trial.spent
+        for seeker in seekers:
+            seeker.add(trial)
+    return [_result(seeker, tuple(trials), timeout_s) for seeker in seekers]
+
+
+def _seekers(
+    goals: list[Goal], min_load: float, max_load: float, hint: Sequence[float | None] | None
+) -> list[Seeker]:
+    if not goals or not all(isinstance(goal, Goal) for goal in goals):
+        raise InputError(f"A search needs one or more Goal objects, not {goals!r}.")
+    require_loads(min_load, max_load)
+    hints = [None] * len(goals) if hint is None else hint
+    if not isinstance(hints, Sequence) or len(hints) != len(goals):
+        raise InputError(f"The hint needs a load or None for each of the {len(goals)} goals, not {hint!r}.")
+    for load in hints:
+        if load is not None:
+            require_positive("hint", load)
+    return [Seeker(g, float(min_load), float(max_load), h) for g, h in zip(goals, hints, strict=True)]
+
+
+def _plan(seekers: list[Seeker]) -> Iterator[tuple[float, float]]:
+    # Lenient goals go first: their trials lose frames, which shows where the stricter goals lie.
+    ordered = sorted(seekers, key=lambda seeker: -seeker.goal.loss_ratio)
+    for seeker in ordered:
+        while (load := seeker.scout()) is not None:
+            yield load, seeker.goal.initial_trial_duration
+        seeker.last_pick = None
+    # A trial for one goal can overturn a bound of another, so look at them all each time.
+    while focus := next((seeker for seeker in ordered if not seeker.done), None):
+        yield focus.prove()
+
+
+def _loss_budget(seekers: list[Seeker], load: float, duration: float) -> int | None:
+    goals = [seeker.goal for seeker in seekers if seeker.spans(load)]
+    if duration <= min(goal.initial_trial_duration for goal in goals):
+        return None  # little time to save, and the whole count guides the search
+    # One more frame in each direction than the load implies, as generators round.
+    return math.floor(max(goal.loss_ratio for goal in goals) * (load * duration + 2))
+
+
+def _result(seeker: Seeker, trials: tuple[Trial, ...], timeout_s: float | None) -> GoalResult:
+    lower, upper = seeker.lower, seeker.upper
+    irregular = None
+    if not seeker.done:
+        irregular = f"The search timed out: it needs more than {timeout_s:g} s."
+    elif upper is None:
+        irregular = "The max load is a lower bound."
+    elif lower is None:
+        irregular = "The min load is an upper bound."
+    throughput = None if lower is None else lower * (1.0 - seeker.tallies[lower].quantile_loss_ratio())
+    return GoalResult(seeker.goal, lower, upper, throughput, irregular, trials)

@@ -1,0 +1,135 @@
+import json
+from html.parser import HTMLParser
+
+import pytest
+
+from nodrop.cli import main
+from nodrop.model.record import DutRecord, Environment
+from nodrop.report import write_report
+from nodrop.results.store import save_record
+from tests.unit.results.factory import full, latency, mrr, record, search, trial
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.graphs, self.text, self.inside = [], [], "", None
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+        self.inside = dict(attrs).get("type", tag)
+
+    def handle_endtag(self, tag):
+        self.inside = None
+
+    def handle_data(self, data):
+        if self.inside == "application/json":
+            self.graphs.append(json.loads(data))
+        elif self.inside not in ("script", "style"):
+            self.text += data
+
+    def bars(self):
+        graphs = [graph["data"] for graph in self.graphs if graph["data"][0].get("type") == "bar"]
+        return [{trace["name"]: trace["x"] for trace in traces} for traces in graphs]
+
+
+@pytest.fixture
+def page(tmp_path):
+    return lambda *records: Page(write_report(records, tmp_path))
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "1 passed",
+        "14,880,952 pps10.00 Gbit/s",
+        "14,940,476",  # NDR's upper bound
+        "100% of NDR",
+        "discarded the generator stalled",
+        "ovs-vsctl add-br br0",
+        "rx pkts=42",
+        "port 1 is up",
+        "6.1.0-9",
+    ],
+)
+def test_the_page_shows_the_record(page, expected):
+    assert expected in page(full(ndr_pps=14_880_952)).text
+
+
+def test_every_reference_is_local_and_exists(page, tmp_path):
+    tags = [attrs for _, attrs in page(full(), mrr(run="later")).tags]
+    targets = {f"#{attrs['id']}" for attrs in tags if "id" in attrs}
+    assert {attrs["href"] for attrs in tags if "href" in attrs} == targets | {"data:,"}
+    assert [attrs["src"] for attrs in tags if "src" in attrs] == ["plotly.min.js"]
+    assert "plotly.js" in (tmp_path / "plotly.min.js").read_text(encoding="utf-8")[:200]
+
+
+def test_a_missing_figure_has_no_bar(page):
+    failed = full(status="fail", message="No NDR.", search=search(None, 2000, "no lower bound"))
+    shown = page(failed, mrr(mean_pps=3000), record(status="skip", message="No jumbo frames."))
+    assert shown.bars() == [{"PDR": [2000], "MRR": [3000]}]
+    for text in ("1 failed", "No NDR.", "1 skipped", "No jumbo frames.", "NDR: no lower bound"):
+        assert text in shown.text
+
+
+def test_unlike_testbeds_are_kept_apart(page):
+    limited = Environment(virtual=True, cable_limit_pps=30_000)
+    shown = page(mrr(mean_pps=1), mrr(mean_pps=2, testbed="lab-2"), mrr(mean_pps=3, environment=limited))
+    assert shown.bars() == [{"MRR": [3]}, {"MRR": [2]}, {"MRR": [1]}]
+    assert shown.text.count("virtual lab with cables limited to 30,000 pps") == 1
+    assert "virtual lab" in shown.graphs[0]["layout"]["xaxis"]["title"]["text"]
+
+
+def test_a_faulty_trial_is_not_drawn_as_lossless(page):
+    trials = [trial(100), trial(200, lost=1), trial(300, faults=["unsent"]), trial(400, discarded=True)]
+    (graph,) = page(record(trials=trials)).graphs
+    loads = {trace["name"]: trace["y"] for trace in graph["data"][1:]}
+    assert loads == {"No loss": [100], "Loss": [200], "Fault": [300], "Discarded": [400]}
+
+
+def test_lost_probes_are_said_to_be_lost(page):
+    assert "No probe came back" in page(record(latency=[latency("pdr", 90, None, None)])).text
+
+
+def test_user_text_stays_text(page):
+    text = '"></script></pre><img src=x><!--'
+    shown = page(
+        full(
+            text,
+            id=text,
+            run=text,
+            testbed=text,
+            build=text,
+            tags=[text],
+            status="fail",
+            message=text,
+            search=search(1, 2, text),
+            trials=[trial(10, purpose=text, faults=[text])],
+            duts={text: DutRecord(version=text, history=[text], counters={text: text}, log=text)},
+            environment=Environment(versions={text: text}, hosts={text: {text: text}}),
+        )
+    )
+    assert "img" not in dict(shown.tags)
+    assert text in shown.text
+    assert len(shown.graphs) == 2
+    for graph in map(json.dumps, shown.graphs):
+        assert "&lt;img" in graph
+        assert "<img" not in graph
+
+
+def test_the_command_writes_into_the_store_by_default(tmp_path, capsys):
+    save_record(tmp_path, full()).with_name("bad.json").write_text("{")
+    assert main(["report", str(tmp_path)]) == 0
+    out, err = capsys.readouterr()
+    assert out == f"{tmp_path}/report/index.html\n"
+    assert "bad.json" in err
+    assert "1 passed" in Page(tmp_path / "report/index.html").text
+
+
+def test_the_command_names_bad_input(tmp_path, capsys):
+    assert main(["report", str(tmp_path)]) == 2
+    assert "No records" in capsys.readouterr().err
+    path = save_record(tmp_path, full())
+    assert main(["report", str(tmp_path), "--out", str(path / "out")]) == 2
+    assert "Not a directory" in capsys.readouterr().err

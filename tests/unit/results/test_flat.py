@@ -1,0 +1,85 @@
+import csv
+import io
+import json
+
+import pytest
+
+from nodrop.cli import main
+from nodrop.results.figures import figures
+from nodrop.results.flat import flat_row, write_csv
+from nodrop.results.store import save_record
+from tests.unit.results.factory import full, latency, mrr, record, search
+
+
+def csv_rows(text):
+    return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+def test_rates_are_lower_bounds_and_the_mean():
+    assert figures(record(search=search(30_000, 31_000))) == {"ndr_pps": 30_000, "pdr_pps": 31_000}
+    assert figures(mrr(mean_pps=5000)) == {"mrr_pps": 5000}
+
+
+def test_a_measured_zero_is_kept():
+    assert figures(mrr(mean_pps=0)) == {"mrr_pps": 0}
+
+
+def test_pdr_is_kept_without_ndr():
+    row = flat_row(record(status="fail", search=search(None, 31_000, "no lower bound")))
+    assert "ndr_pps" not in row
+    assert (row["status"], row["pdr_pps"], row["irregular"]) == ("fail", 31_000, ["NDR: no lower bound"])
+
+
+@pytest.mark.parametrize(
+    ("entries", "expected_us"),
+    [
+        ([latency("pdr", 100, (1, 9)), latency("ndr", 100, (100, 10), (300, 30))], 25),
+        ([latency("pdr", 90, (1, 7)), latency("pdr", 100, None, (1, 9))], 9),
+        ([latency("ndr", 100, None, (0, 0)), latency("pdr", 90, (1, 7))], 7),
+        ([latency("pdr", 50, (1, 7))], None),
+    ],
+)
+def test_latency_is_weighted_and_taken_at_the_preferred_load(entries, expected_us):
+    assert figures(record(latency=entries)).get("latency_avg_us") == expected_us
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t1", "\r1", " =1"])
+def test_formulas_are_neutralised(text):
+    file = io.StringIO()
+    write_csv([record(text, build=text, message='a,"b"\nc')], file)
+    (row,) = csv_rows(file.getvalue())
+    assert (row["test"], row["build"], row["message"]) == (f"'{text}", f"'{text}", 'a,"b"\nc')
+
+
+def test_json_stands_alone_and_problems_go_to_stderr(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_record("results", full(ndr_pps=30_000, build="b1")).with_name("bad.json").write_text("{")
+    assert main(["results", "--json"]) == 0
+    out, err = capsys.readouterr()
+    (row,) = json.loads(out)
+    expected = {"dut": "ovs-dpdk", "generator": "builtin", "build": "b1", "limited_by": "dut"}
+    expected |= {"traffic_s": 15, "wall_s": 21.5, "ndr_pps": 30_000, "testbed": "lab-1", "virtual": False}
+    assert row.items() >= expected.items()
+    assert "mrr_pps" not in row
+    assert "bad.json" in err
+
+
+def test_csv_leaves_missing_figures_empty(tmp_path, capsys):
+    save_record(tmp_path, mrr(mean_pps=5000))
+    assert main(["results", str(tmp_path), "--csv"]) == 0
+    (row,) = csv_rows(capsys.readouterr().out)
+    assert (row["ndr_pps"], row["mrr_pps"]) == ("", "5000.0")
+
+
+def test_an_empty_folder_is_an_empty_list(tmp_path, capsys):
+    assert main(["results", str(tmp_path), "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out) == []
+    assert "No records" in err
+
+
+def test_a_missing_folder_is_bad_input(tmp_path, capsys):
+    assert main(["results", str(tmp_path / "absent"), "--json"]) == 2
+    out, err = capsys.readouterr()
+    assert not out
+    assert "absent: No such file" in err

@@ -7,7 +7,7 @@ import yaml
 
 from nodrop.model.topology import Login, Node, Port, Secret, Topology, TrexSettings
 from nodrop.topology.load import FORMAT_VERSION
-from nodrop.topology.logins import ENV_REFERENCE
+from nodrop.topology.section import ENV_REFERENCE
 
 
 def dump_topology(topology: Topology) -> str:

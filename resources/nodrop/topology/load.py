@@ -1,5 +1,6 @@
 """From a topology file to a Topology, or to the list of what is wrong with it."""
 
+import glob
 import os
 import re
 from pathlib import Path
@@ -40,29 +41,22 @@ def inspect_topology(source: str | Path) -> tuple[Topology | None, list[Problem]
     path = Path(os.path.expanduser(source))
     file = YamlFile(path if os.path.isfile(path) else bundled.get(str(source), path))
     if not os.path.lexists(file.path):
-        siblings = [str(sibling) for sibling in _yaml_files(path.parent)]
-        advice = near_match(str(path), [*bundled, *siblings]) or f" Bundled: {', '.join(bundled)}."
+        siblings = glob.glob("*.y*ml", root_dir=path.parent)
+        advice = near_match(path.name, [*bundled, *siblings]) or f" Bundled: {', '.join(bundled)}."
         file.error(None, f"No such file or bundled topology.{advice}")
         return None, file.problems
     topology = _read(file)
     return None if file.errors else topology, file.problems
 
 
-def _yaml_files(folder: Path) -> list[Path]:
-    try:
-        return list(folder.glob("*.y*ml"))
-    except OSError:
-        return []
-
-
 def _read(file: YamlFile) -> Topology | None:
     if (content := file.read()) is None:
         return None
-    unchecked = Section(file, content, "topology")
-    version = unchecked.child("metadata", title="metadata").get("format", scalars.integer(1, 9999))
+    unchecked = Section(file, content, "topology").child("metadata", title="metadata")
+    version = unchecked.get("format", scalars.integer(1, 9999))
     if version and version > FORMAT_VERSION:
         # Its other keys may mean anything, so they are not judged.
-        unchecked.child("metadata", title="metadata").error(
+        unchecked.error(
             f"the file has format {version}, but this nodrop reads up to {FORMAT_VERSION}. Upgrade nodrop.",
             "format",
         )

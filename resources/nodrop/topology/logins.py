@@ -6,11 +6,9 @@ from dataclasses import fields
 
 from nodrop.model.topology import Login, Secret
 from nodrop.topology import scalars
-from nodrop.topology.section import Section
+from nodrop.topology.section import ENV_NAME, ENV_REFERENCE, Section
 
 LOGIN_KEYS = tuple(field.name for field in fields(Login))
-ENV_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-ENV_REFERENCE = re.compile(rf"\$\{{({ENV_NAME.pattern})\}}")
 
 
 def read_login(section: Section) -> Login:

@@ -40,6 +40,7 @@ def read_node(name: str, section: Section, sections: PortSections) -> Node | Non
     section.require("interfaces")
     kind = section.get("type", scalars.node_type)
     login = read_login(section)
+    uio_driver = section.get("uio_driver", scalars.kernel_module)
     node = Node(
         name=name,
         type=kind or "DUT",
@@ -48,7 +49,7 @@ def read_node(name: str, section: Section, sections: PortSections) -> Node | Non
         subtype=section.get("subtype", scalars.optional_text),
         arch=section.get("arch", scalars.optional_text),
         model=section.get("model", scalars.optional_text),
-        uio_driver=section.get("uio_driver", scalars.kernel_module) or Node.uio_driver,
+        uio_driver=uio_driver or Node.uio_driver,
         cpus=_read_cpus(section),
         programs=_read_programs(section.child("programs")),
         trex=_read_trex(section.child("trex", TREX_KEYS)),
@@ -60,9 +61,7 @@ def _read_ports(node: str, interfaces: Section, sections: PortSections) -> tuple
     ports = []
     for name in named_children(interfaces):
         section = interfaces.child(name, PORT_KEYS, f"{node} {name}")
-        if "pci_address" in section and section.values["pci_address"].data == "?":
-            section.warn("'pci_address' is the placeholder '?', so the port is left out.", "pci_address")
-        elif not section.malformed:
+        if not section.malformed:
             ports.append(_read_port(node, name, section))
             sections[ports[-1]] = section
     return tuple(ports)

@@ -45,9 +45,8 @@ def node_type(text: str) -> Literal["TG", "DUT"]:
 
 def host(text: str) -> str:
     expected = "a host name or address alone, with 'username' and 'port' as keys of their own"
-    return _match(r"(\w[\w.-]*)|\[?((?:[0-9a-f]*:){2,7}[0-9a-f.]*(?:%[\w.-]+)?)\]?", text, expected).expand(
-        r"\1\2"
-    )
+    ipv6 = r"(?:[0-9a-f]*:){2,7}[0-9a-f.]*(?:%[\w.-]+)?"
+    return _match(rf"\w[\w.-]*|{ipv6}|\[{ipv6}\]", text, expected)[0].strip("[]")
 
 
 def host_key(text: str) -> str:

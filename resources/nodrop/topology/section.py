@@ -1,6 +1,7 @@
 """Typed reading of one YAML map. A bad value is recorded and reading goes on, so users see every problem."""
 
 import os
+import re
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
@@ -8,6 +9,8 @@ from nodrop.model.errors import near_match
 from nodrop.topology.yamlfile import Value, YamlFile, show_key
 
 T = TypeVar("T")
+ENV_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+ENV_REFERENCE = re.compile(rf"\$\{{({ENV_NAME.pattern})\}}")
 
 
 class Section:
@@ -57,18 +60,21 @@ class Section:
         return self.parse(key, self.values[key], parse) if key in self else None
 
     def parse(self, key: str, value: Value, parse: Callable[[str], T]) -> T | None:
+        text = value.data.strip() if isinstance(value.data, str) else ""
+        holds_keys = ":" in text and " " in text
         if not isinstance(value.data, str):
             fault = "must be a single value."
-        elif not (text := value.data.strip()).isprintable() or (
-            value.wrapped and ":" in text and " " in text
-        ):
+        elif not text.isprintable() or (value.wrapped and holds_keys):
             fault = "must be one line of printable text. Check its quotes and the line below it."
+        elif ENV_REFERENCE.fullmatch(text):
+            fault = "cannot come from the environment. Only secrets can."
         else:
             try:
                 return parse(text)
             except ValueError as error:
-                # user:password@host is a common slip.
-                fault = str(error) if "@" in text or len(text) > 40 else f"is '{text}', but {error}"
+                # user:password@host is a common slip, and so is a value that runs into the next key.
+                private = "@" in text or holds_keys or value.wrapped or len(text) > 40
+                fault = str(error) if private else f"is '{text}', but {error}"
         self.file.error(value.line, f"{self.title}: '{key}' {fault}")
         return None
 

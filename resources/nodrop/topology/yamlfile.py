@@ -27,6 +27,7 @@ _BOMS = {
 }
 _QUOTE_IT = "Put quotes around a value that holds special characters."
 _HINTS = {
+    "nesting depth": f"the file nests deeper than {MAX_DEPTH} levels.",
     "escape": "a backslash in double quotes starts an escape. Use single quotes.",
     "quoted scalar": "a quote is not closed.",
     "flow": "a '[' or '{' is not closed, or a comma is missing.",
@@ -72,6 +73,7 @@ class YamlFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._undecodable = False
         self._problems: dict[Problem, None] = {}  # an ordered set: an alias would repeat its problems
 
     @property
@@ -91,7 +93,9 @@ class YamlFile:
     def read(self) -> Value | None:
         """The file's content, or None once the reason is recorded."""
         try:
-            return self._convert(_compose(_read_text(self.path)))
+            text = _read_text(self.path)
+            self._undecodable = "\ufffd" in text
+            return self._convert(_compose(text))
         except _UnreadableError as error:
             self.error(error.line, error.message)
             return None
@@ -104,7 +108,7 @@ class YamlFile:
             return Value(self._convert_map(node), line)
         if isinstance(node, yaml.SequenceNode):
             return Value([self._convert(item) for item in node.value], line)
-        if "\ufffd" in node.value:
+        if self._undecodable and "\ufffd" in node.value:
             self.error(line, "This line is not valid UTF-8. Save the file as UTF-8.")
         text = None if node.tag == f"{_TAG}null" else node.value
         return Value(text, line, wrapped=node.end_mark.line > node.start_mark.line)
@@ -183,7 +187,7 @@ def _check_limits(text: str) -> None:
     opened: list[tuple[str | None, int]] = []  # anchor, values before it
     deepest = [0]  # the depth below each open collection
     for event in yaml.parse(text, _LOADER):
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else None
         depth = 0
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, values))

@@ -6,12 +6,12 @@ from statistics import median_low
 from typing import Any
 
 from nodrop.model.record import Record, TrialRecord
-from nodrop.results.figures import figures, irregular, measured
+from nodrop.results.figures import FIGURES, figures, irregular, measured
 from nodrop.results.summary import Setup
 
 Graph = dict[str, Any]
 
-COLOURS = ("#0b5cad", "#6fb1e8", "#e08a1e", "#7a4fa3", "#2a9d8f")
+COLOURS = dict(zip(FIGURES, cycle(("#0b5cad", "#6fb1e8", "#e08a1e", "#7a4fa3", "#2a9d8f"))))
 GRID = "#e4e8ed"
 MARKERS = {
     "No loss": {"color": "#1a7f37", "symbol": "circle"},
@@ -42,7 +42,7 @@ def throughput(setup: Setup, records: list[Record]) -> Graph | None:
             "orientation": "h",
             "name": figure.label,
             "width": 0.92,
-            "marker": {"color": colour},
+            "marker": {"color": COLOURS[key]},
             "x": [values[key] for _, values in rows if key in values],
             "y": [place[key] for place in places if key in place],
             "text": [figure.text(values[key]) for _, values in rows if key in values],
@@ -52,7 +52,7 @@ def throughput(setup: Setup, records: list[Record]) -> Graph | None:
             "hovertext": [_label(record) for record, values in rows if key in values],
             "hovertemplate": "%{hovertext}<br>%{text}",
         }
-        for (key, figure), colour in zip(rates.items(), cycle(COLOURS))
+        for key, figure in rates.items()
     ]
     layout = _layout(
         height=round(110 + 18 * end),
@@ -99,13 +99,14 @@ def trials(record: Record) -> Graph:
     ]
     values = figures(record)
     levels = [
-        _level(figure.label, values[key], colour, "y")
-        for (key, figure), colour in zip(measured([record]).items(), cycle(COLOURS))
+        _level(figure.label, values[key], COLOURS[key], "y")
+        for key, figure in measured([record]).items()
         if figure.unit == "pps"
     ]
     # A first trial at line rate would flatten the rest of a slow DUT's search.
     loads_pps = [trial.result.spec.load_pps for trial in record.trials]
-    scale = "log" if max(loads_pps) > 5 * median_low(loads_pps) else "linear"
+    wide = max(loads_pps) > 5 * median_low(loads_pps)
+    scale = {"type": "log", "dtick": "D2", "tickformat": "~s"} if wide else {}
     layout = _layout(
         height=380,
         xaxis={
@@ -113,8 +114,7 @@ def trials(record: Record) -> Graph:
             "dtick": 1 + len(record.trials) // 25,
             "showgrid": False,
         },
-        yaxis=_rate_axis("Load", record.environment.virtual)
-        | {"type": scale, "dtick": {"log": "D2"}.get(scale)},
+        yaxis=_rate_axis("Load", record.environment.virtual) | scale,
     )
     return {"data": [received, *loads], "layout": layout | {"shapes": levels}}
 

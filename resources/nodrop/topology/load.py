@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import unicodedata
 from pathlib import Path
 
 from nodrop import bundle
@@ -69,8 +70,9 @@ def _read(file: YamlFile) -> Topology | None:
     sections = {name: listing.child(name, NODE_KEYS, name) for name in named_children(listing)}
     ports: PortSections = {}
     read = [read_node(name, section, ports) for name, section in sections.items()]
+    name = metadata.get("name", str) or Path(file.path.name.removesuffix(".example")).stem
     topology = Topology(
-        name=metadata.get("name", str) or Path(file.path.name.removesuffix(".example")).stem,
+        name=unicodedata.normalize("NFC", name),  # one testbed in results, however its accents were saved
         nodes=tuple(sorted((node for node in read if node), key=_node_order)),
         virtual=virtual,
         cable_limit_pps=metadata.get("cable_limit", scalars.rate_pps),

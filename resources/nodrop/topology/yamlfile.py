@@ -160,6 +160,10 @@ def _read_text(path: Path) -> str:
     if control := yaml.reader.Reader.NON_PRINTABLE.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise _UnreadableError(line, "This line holds a control character. Is this a text file?")
+    # Text pasted from a web page has these, and YAML would take them for letters.
+    if pasted := re.search(r"(?m)^ *(?:[\w-]+:)?\xa0", text):
+        line = text.count("\n", 0, pasted.start()) + 1
+        raise _UnreadableError(line, "This line holds a no-break space. Use plain spaces.")
     # YAML allows a tab before a comment and on a blank line, but the parsers do not.
     return re.sub(r"(?m)^[ \t]+(?=#|$)", lambda blank: blank[0].replace("\t", " "), text)
 
@@ -223,6 +227,6 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> _UnreadableError:
     lines = text.split("\n")
     index = min(mark.line if mark else 0, len(lines) - 1)
     hint = _HINTS.get(cause, f"a character is out of place. {_QUOTE_IT}")
-    if re.match(r" *[\t\xa0]", lines[index]):
-        hint = "a tab or a no-break space indents this line. Use plain spaces."
+    if re.match(r" *\t", lines[index]):
+        hint = "a tab indents this line. Use spaces."
     return _UnreadableError(index + 1, f"Not valid YAML: {hint}")

@@ -55,6 +55,10 @@ def test_every_key(lab, tmp_path, monkeypatch):
     assert (topology.name, topology.cable_limit_pps, topology.needs_lab) == ("My lab", 30000, False)
 
 
+def test_accents_in_the_name_have_one_form(lab):
+    assert load_topology(lab("metadata: {name: cafe\u0301}")).name == "caf\xe9"
+
+
 def test_defaults(lab):
     topology = load_topology(lab())
     assert (topology.name, topology.generator.login) == ("lab", Login("tg.invalid"))

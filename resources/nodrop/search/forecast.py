@@ -9,12 +9,20 @@ from nodrop.search.terms import Trial
 
 # A trial that expects this many lost frames is as likely as not to lose none.
 EVEN_ODDS_FRAMES = math.log(2)
+# Fewer lost frames than this say too little about a rate.
+SOLID_FRAMES = 5
+# The share of a goal's width by which a line may miss a trial.
+SLACK = 0.1
 
 
 class Point(NamedTuple):
     load: float
     seconds: float
     loss_pps: float
+
+    @property
+    def lost(self) -> float:
+        return self.loss_pps * self.seconds
 
 
 def points_of(trials: Sequence[Trial]) -> list[Point]:
@@ -54,17 +62,75 @@ class Tail:
         return self.anchor.loss_pps * math.exp(min(50.0, (load - self.anchor.load) / self.scale_pps))
 
     def threshold(self, loss_ratio: float, seconds: float) -> float:
-        allowed_pps = max(loss_ratio * self.anchor.load, EVEN_ODDS_FRAMES / seconds)
-        return self.anchor.load + self.scale_pps * math.log(allowed_pps / self.anchor.loss_pps)
+        return self.load_losing(max(loss_ratio * self.anchor.load, EVEN_ODDS_FRAMES / seconds))
+
+    def load_losing(self, loss_pps: float) -> float:
+        return self.anchor.load + self.scale_pps * math.log(loss_pps / self.anchor.loss_pps)
 
 
-def line_through(points: Sequence[Point], anchor: Point) -> Line:
-    """The secant to the nearest like trial. Alone, a trial's forwarding rate stands for the capacity."""
+Curve = Line | Tail
+
+
+def secant(points: Sequence[Point], anchor: Point) -> Line:
+    """The line to the nearest like trial. Alone, a trial's forwarding rate stands for the capacity."""
     others = [p for p in points if p.loss_pps and p.seconds == anchor.seconds and p.load != anchor.load]
     slope = 1.0
     if others:
         other = min(others, key=lambda p: abs(p.load - anchor.load))
-        secant = (other.loss_pps - anchor.loss_pps) / (other.load - anchor.load)
-        if secant > 0:
-            slope = secant
+        slope = (other.loss_pps - anchor.loss_pps) / (other.load - anchor.load)
+    slope = slope if slope > 0 else 1.0
     return Line(anchor.load - anchor.loss_pps / slope, slope)
+
+
+def fit(points: Sequence[Point], width: float) -> Curve | None:
+    return fit_line(points, width) or fit_tail(points)
+
+
+def fit_line(points: Sequence[Point], width: float) -> Line | None:
+    """A line that foretells every trial near the threshold to a small part of the width, if there is one."""
+    lossy = [p for p in points if p.lost >= SOLID_FRAMES]
+    if len(lossy) < 2:
+        return None
+    anchor = min(lossy, key=lambda p: (p.seconds, p.load))
+    slack_pps = SLACK * width * anchor.load
+    longest = max(lossy, key=lambda p: (p.seconds, -p.load))
+    near = [p for p in points if p.load <= max(anchor.load, longest.load) * (1 + 4 * width)]
+    for line in (secant(points, anchor), secant([], anchor)):
+        # A buffer hides the same number of frames in every trial, so longer ones lose at a higher rate.
+        excess_pps = longest.loss_pps - line.slope * (longest.load - line.capacity)
+        if excess_pps > slack_pps and longest.seconds > anchor.seconds and line.slope == 1:
+            frames = excess_pps / (1 / anchor.seconds - 1 / longest.seconds)
+            line = Line(line.capacity - frames / anchor.seconds / line.slope, line.slope, frames)
+        fits = all(abs(line.loss_pps(p.load, p.seconds) - p.loss_pps) <= slack_pps for p in near)
+        if fits and all(line.loss_pps(p.load, p.seconds) for p in lossy) and line.slope > 0.5:
+            return line
+    return None
+
+
+def fit_tail(points: Sequence[Point]) -> Tail | None:
+    """An exponential through the lowest lossy trials, if the trials below them agree within chance."""
+    solid = [p for p in points if p.lost >= SOLID_FRAMES and p.loss_pps < 0.1 * p.load]
+    if not solid:
+        return None
+    anchor = solid[0]
+    steeper = [p for p in solid if p.load > anchor.load and p.loss_pps > 1.1 * anchor.loss_pps]
+    # Counts must differ by far more than their noise.
+    other = next(
+        (p for p in steeper if math.log(p.loss_pps / anchor.loss_pps) ** 2 * anchor.lost > 400), None
+    )
+    if other is None:
+        return None
+    tail = Tail(anchor, (other.load - anchor.load) / math.log(other.loss_pps / anchor.loss_pps))
+    if other.loss_pps - anchor.loss_pps > 0.6 * (other.load - anchor.load):
+        return None  # most of the added load is lost: this is overload, not a tail
+    witnesses = (p for p in solid if p.load not in (anchor.load, other.load))
+    if not any(0.5 < tail.loss_pps(p.load, p.seconds) / p.loss_pps < 2 for p in witnesses):
+        return None
+    for point in points:
+        expected = tail.loss_pps(point.load, point.seconds) * point.seconds
+        if (
+            point.load <= other.load
+            and abs(point.lost - expected) > 3 * math.sqrt(expected) + expected / 3 + 2
+        ):
+            return None
+    return tail

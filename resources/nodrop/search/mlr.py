@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from nodrop.model.errors import InputError
+from nodrop.search.forecast import Line
 from nodrop.search.seeker import Seeker
 from nodrop.search.terms import Goal, GoalResult, Trial, as_asked, require_loads, require_positive
 
@@ -28,7 +29,7 @@ def mlr_search(
     None, or the number of lost frames above which it may cut the trial short.
     No trial is started that would end after `timeout_s`; goals that are open then are marked irregular.
     """
-    seekers = _seekers(list(goals), min_load, max_load, hint)
+    seekers = _seekers(list(goals), min_load, max_load, hint, stop_early)
     if timeout_s is not None:
         require_positive("time-out", timeout_s)
     call: Callable[..., Trial] = measure
@@ -49,7 +50,7 @@ def mlr_search(
 
 
 def _seekers(
-    goals: list[Goal], min_load: float, max_load: float, hint: Sequence[float | None] | None
+    goals: list[Goal], min_load: float, max_load: float, hint: Sequence[float | None] | None, stop_early: bool
 ) -> list[Seeker]:
     if not goals or not all(isinstance(goal, Goal) for goal in goals):
         raise InputError(f"A search needs one or more Goal objects, not {goals!r}.")
@@ -60,24 +61,41 @@ def _seekers(
     for load in hints:
         if load is not None:
             require_positive("hint", load)
-    return [Seeker(g, float(min_load), float(max_load), h) for g, h in zip(goals, hints, strict=True)]
+    return [
+        Seeker(g, float(min_load), float(max_load), h, stop_early) for g, h in zip(goals, hints, strict=True)
+    ]
 
 
 def _plan(seekers: list[Seeker]) -> Iterator[tuple[float, float]]:
     # Lenient goals go first: their trials lose frames, which shows where the stricter goals lie.
     ordered = sorted(seekers, key=lambda seeker: -seeker.goal.loss_ratio)
     for seeker in ordered:
-        while (load := seeker.scout()) is not None:
-            yield load, seeker.goal.initial_trial_duration
+        while trial := seeker.scout():
+            yield trial
         seeker.last_pick = None
+    if len(ordered) > 1:
+        yield from _align(ordered[0], ordered[1])
     # A trial for one goal can overturn a bound of another, so look at them all each time.
     while focus := next((seeker for seeker in ordered if not seeker.done), None):
         yield focus.prove()
 
 
+def _align(lenient: Seeker, strict: Seeker) -> Iterator[tuple[float, float]]:
+    """Where both thresholds fit in one width, bracket them together, so that one pair proves both."""
+    line = lenient.curve()
+    if not isinstance(line, Line):
+        return
+    low, high = (line.threshold(s.goal.loss_ratio, s.goal.final_trial_duration) for s in (strict, lenient))
+    step = min(lenient.step, strict.step)
+    if 0 < low <= high < low * step**0.97:
+        load = math.sqrt(low * high * step)
+        for x in (load, load / step):
+            yield lenient.known(x), lenient.goal.initial_trial_duration
+
+
 def _loss_budget(seekers: list[Seeker], load: float, duration: float) -> int | None:
     goals = [seeker.goal for seeker in seekers if seeker.spans(load)]
-    if duration <= min(goal.initial_trial_duration for goal in goals):
+    if all(duration <= 2 * goal.initial_trial_duration for goal in goals):
         return None  # little time to save, and the whole count guides the search
     # One more frame in each direction than the load implies, as generators round.
     return math.floor(max(goal.loss_ratio for goal in goals) * (load * duration + 2))

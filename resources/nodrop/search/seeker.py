@@ -1,16 +1,25 @@
-"""Picks the next trial for one goal."""
+"""Picks the next trial for one goal: first short trials to find the threshold, then full ones to prove it."""
 
 import math
 
-from nodrop.search.forecast import line_through, points_of
+from nodrop.search.forecast import SLACK, SOLID_FRAMES, Curve, Line, Tail, fit, points_of, secant
 from nodrop.search.ledger import Ledger
 from nodrop.search.terms import Goal, Trial
 
+Pick = tuple[float, float]  # load, duration
+
+# A trial that loses about this many frames lies deep in a knee's tail, and still gives a good rate.
+TAIL_FRAMES = 50
+
 
 class Seeker(Ledger):
-    def __init__(self, goal: Goal, min_load: float, max_load: float, hint: float | None) -> None:
+    def __init__(
+        self, goal: Goal, min_load: float, max_load: float, hint: float | None, stop_early: bool
+    ) -> None:
         super().__init__(goal)
         self.min_load, self.max_load, self.hint = min_load, max_load, hint
+        # A failing trial that is cut at its first loss costs no more than a short one.
+        self.fails_fast = stop_early and not goal.loss_ratio
         # One width as a factor, a hair less so that rounding never makes an interval too wide.
         self.step = (1.0 - goal.relative_width) ** -0.99999
         self.trials: list[Trial] = []
@@ -28,15 +37,17 @@ class Seeker(Ledger):
     def settled(self, low: float | None, high: float | None) -> bool:
         return low == self.max_load or high == self.min_load or self.narrow(low, high)
 
+    def curve(self) -> Curve | None:
+        return fit(points_of(self.trials), self.goal.relative_width)
+
     def leaning(self, scouting: bool) -> tuple[float | None, float | None]:
         """The neighbouring loads between which a threshold contradicts the fewest trial seconds."""
         exceed = self.goal.exceed_ratio
         votes = []
         for load, tally in sorted(self.tallies.items()):
-            if self.spans(load) and load not in (self.lower, self.upper):
-                low_s = tally.full_low_s + (tally.short_low_s if scouting else 0.0)
-                if low_s or tally.high_s:
-                    votes.append((load, tally.high_s * (1 - exceed) - low_s * exceed))
+            low_s = tally.full_low_s + (tally.short_low_s if scouting else 0.0)
+            if inside(self.lower, load, self.upper) and (low_s or tally.high_s):
+                votes.append((load, tally.high_s * (1 - exceed) - low_s * exceed))
         against = least = 0.0
         cut = 0
         for index, (_, vote) in enumerate(votes, 1):
@@ -46,34 +57,102 @@ class Seeker(Ledger):
         loads = [self.lower, *(load for load, _ in votes), self.upper]
         return loads[cut], loads[cut + 1]
 
-    def scout(self) -> float | None:
-        """The load of the next short trial, or None once short trials have found the threshold."""
+    def scout(self) -> Pick | None:
+        """The next short trial, or None once short trials have told what they can."""
+        goal = self.goal
+        short, final = goal.initial_trial_duration, goal.final_trial_duration
         low, high = self.leaning(scouting=True)
+        curve = self.curve()
+        if isinstance(curve, Line) and curve.buffer_frames:
+            # A knee can pass for a buffer, until one load has been tried for both durations.
+            load = max(self.trials, key=lambda trial: (trial.duration, -trial.load)).load
+            tried = any(trial.load == load and trial.duration <= short for trial in self.trials)
+            return None if tried else (load, short)
         if self.settled(low, high):
             return None
+        hint, self.hint = self.hint, None
+        if hint and inside(low, hint, high) and inside(low, hint * self.step**2, high):
+            return self.known(hint * self.step), short
         if low is None and high is None:
-            return self.within((self.hint or self.max_load) * self.step)
+            return self.max_load, short
         self.count_streak(low, high)
-        guess = None
-        if high is not None:
-            points = points_of(self.trials)
-            anchor = max((p for p in points if p.load == high), key=lambda p: p.loss_pps, default=None)
-            if anchor:
-                guess = line_through(points, anchor).threshold(self.goal.loss_ratio, anchor.seconds)
-        self.last_pick = self.between(low, high, guess, 4.0 ** max(0, self.streak), 2.0 ** (-self.streak - 3))
-        return self.last_pick
+        guess = self.scouting_guess(low, high, curve)
+        load = self.last_pick = self.between(low, high, guess, up=self.streak, down=-self.streak - 3)
+        if self.narrow(load, high) and final >= 3 * short:
+            if goal.loss_ratio:
+                return load, 2 * short  # a second duration shows whether a buffer flatters short trials
+            if self.fails_fast and isinstance(curve, Line):
+                return None
+        return load, short
 
-    def prove(self) -> tuple[float, float]:
+    def scouting_guess(self, low: float | None, high: float | None, curve: Curve | None) -> float | None:
+        goal = self.goal
+        middle = math.sqrt(low * high) if low and high else None
+        if isinstance(curve, Tail) and not goal.loss_ratio and curve.anchor.lost > 20 * TAIL_FRAMES:
+            return max(curve.load_losing(TAIL_FRAMES / goal.initial_trial_duration), middle or 0.0)
+        points = points_of(self.trials)
+        lossy = [point for point in points if point.loss_pps and point.load in (low, high)]
+        if curve is None and lossy:
+            curve = secant(points, lossy[0])
+        guess = curve.threshold(goal.loss_ratio, goal.initial_trial_duration) if curve else None
+        if guess is not None and low and high and not low / self.step**2 < guess < high * self.step**2:
+            return middle  # trials have refuted the guess
+        return guess
+
+    def prove(self) -> Pick:
+        goal = self.goal
+        final = goal.final_trial_duration
+        if goal.exceed_ratio and (pick := self.scout()):
+            return pick  # repeats have overturned what the first trials suggested
         low, high = self.leaning(scouting=False)
-        duration = self.goal.final_trial_duration
-        if self.settled(low, high):
-            open_loads = [x for x in (low, high) if x is not None and x not in (self.lower, self.upper)]
-            return min(open_loads, key=lambda x: len(self.tallies[x].trials)), duration
-        if high is None and (low is None or self.leaning(scouting=True)[0] == self.max_load):
-            return self.max_load, duration
+        if low and high and self.narrow(low, high):
+            return self.confirm(low, high), final
+        if low == self.max_load or (high is None and self.leaning(scouting=True)[0] == self.max_load):
+            return self.max_load, final
+        if high == self.min_load:
+            return self.min_load, final
+        if self.last_pick and inside(low, self.last_pick, high):
+            return self.last_pick, final  # it passed its screening
         self.count_streak(low, high)
-        self.last_pick = self.between(low, high, high, 2.0**self.streak, 2.0 ** (-self.streak - 1))
-        return self.last_pick, duration
+        curve = self.curve()
+        if isinstance(curve, Tail) and goal.loss_ratio * curve.anchor.load > curve.anchor.loss_pps:
+            curve = None  # a tail says nothing of the loads above it
+        guess = curve.threshold(goal.loss_ratio, final) if curve else math.inf
+        if high and guess > high:
+            guess = math.sqrt(low * high) if low else high
+        # Single widths first: after a chance loss the next load is likely to pass, and that ends the search.
+        load = self.last_pick = self.between(low, high, guess, up=self.streak - 2, down=-self.streak - 2)
+        return load, self.screen(load, curve)
+
+    def screen(self, load: float, curve: Curve | None) -> float:
+        """A shorter duration where that is likely to fail too, as a failure then proves as much for less."""
+        goal = self.goal
+        duration, final = goal.initial_trial_duration, goal.final_trial_duration
+        if goal.exceed_ratio or self.fails_fast:
+            return final
+        slack = SLACK * goal.relative_width if isinstance(curve, Line) else 0.0
+        while curve and duration <= 0.7 * final:
+            if (curve.loss_pps(load, duration) - (goal.loss_ratio + slack) * load) * duration > SOLID_FRAMES:
+                return duration
+            duration *= 2
+        failures = sum(1 for tally in self.tallies.values() if tally.full_high_s)
+        if not goal.loss_ratio and not isinstance(curve, Tail) and failures >= (2 if curve else 1):
+            return max(goal.initial_trial_duration, final / 8)
+        return final
+
+    def confirm(self, low: float, high: float) -> float:
+        """Repeat trials at two loads a whole width apart, as those are the likeliest to hold."""
+        cut = math.sqrt(low * high)
+        near = [load for load in self.tallies if cut / self.step**3 < load < cut * self.step**3]
+        origin = max(near, key=lambda load: (len(self.tallies[load].trials), load == high))
+        below = origin * self.step ** math.floor(math.log(cut / origin, self.step))
+        pair = [
+            load
+            for load in map(self.known, (below, below * self.step))
+            if inside(self.lower, load, self.upper)
+        ]
+        pair = pair or [load for load in (low, high) if inside(self.lower, load, self.upper)]
+        return max(pair, key=lambda load: len(self.tallies[load].trials))
 
     def count_streak(self, low: float | None, high: float | None) -> None:
         if self.last_pick is None:
@@ -84,25 +163,34 @@ class Seeker(Ledger):
             self.streak = max(self.streak, 0) + 1
 
     def between(
-        self, low: float | None, high: float | None, guess: float | None, up: float, down: float
+        self, low: float | None, high: float | None, guess: float | None, up: int, down: int
     ) -> float:
-        """Just above the guess, but at least `up` widths above `low` and `down` widths below `high`."""
-        floor = low * self.widths(up) if low else self.min_load
-        ceiling = high / self.widths(down) if high else self.max_load
+        """Just above the guess, where a short trial fails, but some strides away from `low` and `high`."""
+        floor = low * self.stride(up) if low else self.min_load
+        ceiling = high / self.stride(down) if high else self.max_load
         if low and high:
+            if high / low <= self.step**2 * (1 + 1e-12):
+                return self.known(high / self.step)
             middle = math.sqrt(low * high)
             floor, ceiling = min(floor, middle), max(ceiling, middle)
-            if high / low <= self.step**2:
-                return high / self.step
-        if guess is None:
-            return self.within(floor)
-        aim = guess * math.sqrt(self.step)
-        if high and guess * self.step >= high:
-            aim = high
-        return self.within(min(max(aim, floor), ceiling))
+        aim = floor if guess is None else guess * math.sqrt(self.step)
+        if high and self.narrow(guess, high):
+            aim = ceiling
+        return self.known(min(max(aim, floor), ceiling))
 
-    def widths(self, count: float) -> float:
-        return math.exp(min(max(1.0, count) * math.log(self.step), 5.0))
+    def stride(self, level: int) -> float:
+        """One width, growing fourfold a level, so that a run of wrong guesses is short."""
+        return math.exp(
+            min(4.0 ** min(max(level, 0), 20) * math.log(self.step), max(1.0, math.log(self.step)))
+        )
 
-    def within(self, load: float) -> float:
-        return min(max(load, self.min_load), self.max_load)
+    def known(self, load: float) -> float:
+        """Within the limits, and an earlier load where only rounding differs, so that seconds add up."""
+        load = min(max(load, self.min_load), self.max_load)
+        if load in (self.min_load, self.max_load):
+            return load
+        return next((old for old in self.tallies if math.isclose(old, load, rel_tol=1e-13)), load)
+
+
+def inside(low: float | None, load: float, high: float | None) -> bool:
+    return (low or 0.0) < load < (high or math.inf)

@@ -45,9 +45,9 @@ class Goal:
         require_positive("final trial duration", self.final_trial_duration)
         require_positive("duration sum", self.duration_sum)
         require_positive("initial trial duration", self.initial_trial_duration)
-        if not is_number(self.relative_width) or not 1e-9 <= self.relative_width < 1:
+        if not is_number(self.relative_width) or not 1e-6 <= self.relative_width < 1:
             raise InputError(
-                f"The relative width must be at least 1e-9 and below 1, not {self.relative_width!r}."
+                f"The relative width must be at least 1e-6 and below 1, not {self.relative_width!r}."
             )
         initial = min(self.initial_trial_duration, self.final_trial_duration)
         object.__setattr__(self, "initial_trial_duration", initial)

@@ -1,0 +1,174 @@
+"""Seeded models of a DUT's loss, for tests and benchmarks of the search algorithms."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from nodrop.search import Trial
+
+MIN_LOAD, MAX_LOAD = 2e4, 29.76e6
+
+# A model turns random numbers, capacity, load and duration into the frames lost up to each moment.
+Losses = Callable[[float], float]
+Model = Callable[[Generator, float, float, float], Losses]
+
+
+def steady(loss_pps: Callable[[float, float], float]) -> Model:
+    """A loss rate that follows from capacity and load alone."""
+    return lambda rng, capacity, load, duration: lambda t: max(0.0, loss_pps(capacity, load)) * t
+
+
+def buffered(buffer_s: float) -> Model:
+    return lambda rng, capacity, load, duration: lambda t: (load - capacity) * t - capacity * buffer_s
+
+
+def poisson(loss_pps: Callable[[float, float], float]) -> Model:
+    """Frames lost independently of each other."""
+
+    def model(rng: Generator, capacity: float, load: float, duration: float) -> Losses:
+        return by_second(rng.poisson(loss_pps(capacity, load) * slices(duration)), duration)
+
+    return model
+
+
+def knee(softness: float) -> Model:
+    return poisson(lambda c, load: softness * c * float(np.logaddexp(0, (load / c - 1) / softness)))
+
+
+def rounded_knee(span: float) -> Model:
+    """A parabola joins no loss to the hard limit's line."""
+
+    def loss_pps(capacity: float, load: float) -> float:
+        over = max(0.0, load / capacity - 1 + span)
+        return capacity * (over**2 / (4 * span) if over < 2 * span else over - span)
+
+    return poisson(loss_pps)
+
+
+def jitter(deviation: float) -> Model:
+    """The capacity is drawn anew for each trial."""
+
+    def model(rng: Generator, capacity: float, load: float, duration: float) -> Losses:
+        now = rng.normal(capacity, deviation * capacity)
+        return lambda t: (load - now) * t
+
+    return model
+
+
+def flutter(deviation: float) -> Model:
+    """The capacity is drawn anew for each second, so a long trial meets worse moments."""
+
+    def model(rng: Generator, capacity: float, load: float, duration: float) -> Losses:
+        seconds = slices(duration)
+        over = load - rng.normal(capacity, deviation * capacity, len(seconds))
+        return by_second(np.maximum(0.0, over) * seconds, duration)
+
+    return model
+
+
+def stalls(per_s: float, stall_s: float, absorbed: float = 0.0, vary: bool = False) -> Model:
+    """Forwarding pauses now and then. A buffer holds a pause's frames up to `absorbed` of the capacity."""
+
+    def model(rng: Generator, capacity: float, load: float, duration: float) -> Losses:
+        times = rng.uniform(0, duration, rng.poisson(per_s * duration))
+        lengths = rng.exponential(stall_s, len(times)) if vary else np.full(len(times), stall_s)
+        drops = np.maximum(0.0, load * lengths - absorbed * capacity * stall_s)
+        return lambda t: max(0.0, load - capacity) * t + float(drops[times <= t].sum())
+
+    return model
+
+
+def slices(duration: float) -> np.ndarray:
+    return np.diff(np.append(np.arange(0, duration), duration))
+
+
+def by_second(lost: np.ndarray, duration: float) -> Losses:
+    ends, totals = np.append(0, np.cumsum(slices(duration))), np.append(0, np.cumsum(lost))
+    return lambda t: float(np.interp(t, ends, totals))
+
+
+def power(exponent: float) -> Model:
+    """Under overload, forwarding collapses (exponent below 0) or goes on rising (above 0)."""
+    return steady(lambda c, load: load - c * (load / c) ** exponent if load > c else 0.0)
+
+
+def cliff(kept: float) -> Model:
+    return steady(lambda c, load: load - kept * c if load > c else 0.0)
+
+
+def slanted(slope: float) -> Model:
+    return steady(lambda c, load: load - max(0.1 * c, c + slope * (load - c)) if load > c else 0.0)
+
+
+TUNING: dict[str, Model] = {
+    "hard limit": power(0),
+    "small buffer": buffered(0.001),
+    "large buffer": buffered(0.02),
+    "sharp knee": knee(0.002),
+    "soft knee": knee(0.01),
+    "rounded knee": rounded_knee(0.03),
+    "slight jitter": jitter(0.003),
+    "jitter": jitter(0.01),
+    "flutter": flutter(0.005),
+    "rare stalls": stalls(0.01, 0.001),
+    "stalls": stalls(0.03, 0.001),
+    "buffered stalls": stalls(0.1, 0.001, absorbed=0.7),
+    "varied stalls": stalls(0.2, 0.0005, absorbed=2, vary=True),
+    "collapse": power(-0.5),
+    "cliff": cliff(0.6),
+    "rise": power(0.15),
+    "line rate": steady(lambda c, load: 0.0),
+}
+
+# Run only to confirm a change, never to choose one.
+HELD_OUT: dict[str, Model] = {
+    "hard limit": slanted(0),
+    "small buffer": buffered(0.0003),
+    "medium buffer": buffered(0.006),
+    "large buffer": buffered(0.05),
+    "sharp knee": knee(0.004),
+    "soft knee": knee(0.025),
+    "rounded knee": rounded_knee(0.1),
+    "slight jitter": jitter(0.0015),
+    "jitter": jitter(0.02),
+    "flutter": flutter(0.012),
+    "rare stalls": stalls(0.005, 0.004),
+    "stalls": stalls(0.02, 0.0002, vary=True),
+    "buffered stalls": stalls(0.05, 0.002, absorbed=0.85),
+    "collapse": slanted(-0.25),
+    "steep collapse": power(-1.5),
+    "cliff": cliff(0.9),
+    "rise": slanted(0.05),
+    "steep rise": power(0.4),
+    "line rate": steady(lambda c, load: 0.0),
+}
+
+
+@dataclass
+class Dut:
+    """A model behind a `measure` function, with a clock of testbed time."""
+
+    model: Model
+    seed: int
+    run: int = 0  # the same DUT, with other luck
+    overhead_s = 0.5
+    shortest_s = 1.0
+
+    def __post_init__(self) -> None:
+        self.capacity = 1e6 * 20 ** np.random.default_rng(self.seed).random()
+        self.rng = np.random.default_rng([self.seed, self.run + 1])
+        self.clock_s = 0.0
+
+    def measure(self, load: float, duration: float, loss_budget: int | None = None) -> Trial:
+        losses = self.model(self.rng, self.capacity, load, duration)
+        sent, spent_s = round(load * duration), duration
+        if loss_budget is not None:  # counters are read once a second
+            spent_s = next(
+                (t for t in range(1, math.ceil(duration)) if losses(t) >= loss_budget + 1), duration
+            )
+        self.clock_s += max(spent_s, self.shortest_s) + self.overhead_s
+        lost = min(sent, max(0, int(losses(spent_s))))
+        return Trial(load, duration, sent, lost, spent_s if spent_s < duration else None)

@@ -1,0 +1,1 @@
+"""Programs that are sent to lab hosts. They need Python 3.8 and its standard library, nothing else."""

@@ -1,0 +1,116 @@
+"""Counts the frames of one stream. A socket filter admits only those with this trial's mark."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import socket
+import struct
+from collections import deque
+from itertools import repeat
+
+from .packet_tx import SOL_PACKET
+
+_ETH_P_ALL = 3
+_SO_ATTACH_FILTER = 26
+_ADD_MEMBERSHIP, _RX_RING, _STATISTICS, _VERSION = 1, 5, 6, 10
+_PROMISCUOUS, _TPACKET_V2 = 1, 1
+_LOAD_WORD, _LOAD_LENGTH, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x80, 0x15, 0x06
+_FRAME_OFFSET = 66  # of the Ethernet header in a slot
+_BLOCK_BYTES = 1 << 16
+_SLOTS = 1 << 15
+_BATCH = 1024
+_ZEROS = memoryview(bytes(4 * _BATCH)).cast("I")
+
+
+class Receiver:
+    def __init__(self, interface: str, mark_offset: int, lengths: list[int]) -> None:
+        self._mark_offset = mark_offset
+        self._lengths = lengths
+        self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
+        self._attach([(_RETURN, 0, 0, 0)])
+        slot_bytes = 1 << (_FRAME_OFFSET + mark_offset + 8 - 1).bit_length()
+        size = _SLOTS * slot_bytes
+        self._socket.setsockopt(SOL_PACKET, _VERSION, _TPACKET_V2)
+        layout = struct.pack("4I", _BLOCK_BYTES, size // _BLOCK_BYTES, slot_bytes, _SLOTS)
+        self._socket.setsockopt(SOL_PACKET, _RX_RING, layout)
+        self._map = mmap.mmap(self._socket.fileno(), size)
+        membership = struct.pack("iHH8x", socket.if_nametoindex(interface), _PROMISCUOUS, 0)
+        self._socket.setsockopt(SOL_PACKET, _ADD_MEMBERSHIP, membership)
+        self._socket.bind((interface, _ETH_P_ALL))
+
+        def column(offset: int) -> memoryview:
+            return memoryview(self._map)[offset : size - slot_bytes + offset + 4].cast("I")[
+                :: slot_bytes // 4
+            ]
+
+        self._status, self._seconds, self._nanoseconds = column(0), column(16), column(20)
+        self._numbers = column(_FRAME_OFFSET + mark_offset + 4)
+        self._next = 0
+        self._seen = bytearray()
+        self.arrivals = 0
+        self.times_ns: dict[int, int] | None = None
+
+    def close(self) -> None:
+        for view in (self._status, self._seconds, self._nanoseconds, self._numbers):
+            view.release()
+        self._map.close()
+        self._socket.close()
+
+    def _attach(self, program: list[tuple[int, int, int, int]]) -> None:
+        code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
+        pointer = struct.pack("HP", len(program), ctypes.addressof(code))
+        self._socket.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, pointer)
+
+    def begin(self, mark: bytes, timed: bool) -> None:
+        """Forget the last trial. From now on admit only whole frames with this mark."""
+        count = len(self._lengths)
+        self._attach(
+            [
+                (_LOAD_WORD, 0, 0, self._mark_offset),
+                (_JUMP_IF_EQUAL, 0, count + 1, int.from_bytes(mark, "big")),
+                (_LOAD_LENGTH, 0, 0, 0),
+                *((_JUMP_IF_EQUAL, count - n, 0, length) for n, length in enumerate(self._lengths)),
+                (_RETURN, 0, 0, 0),
+                (_RETURN, 0, 0, self._mark_offset + 8),
+            ]
+        )
+        self.times_ns = None
+        while self.poll(0):
+            pass
+        self.missed()
+        self._seen = bytearray()
+        self.arrivals = 0
+        self.times_ns = {} if timed else None
+
+    def poll(self, sent: int) -> int:
+        """Take the frames that wait in the ring, and return how many there were."""
+        start, status = self._next, self._status
+        if not status[start]:
+            return 0
+        # Slots are claimed in order but may be completed out of order, so stop at the first open one.
+        ready = status[start : start + (_BATCH if status[(start + 32) % _SLOTS] else 32)].tolist()
+        end = start + (ready.index(0) if 0 in ready else len(ready))
+        numbers = self._numbers[start:end].tolist()
+        if self.times_ns is not None:
+            for number, seconds, nanoseconds in zip(
+                numbers, self._seconds[start:end], self._nanoseconds[start:end]
+            ):
+                self.times_ns.setdefault(number, seconds * 1_000_000_000 + nanoseconds)
+        status[start:end] = _ZEROS[: end - start]
+        self._next = end % _SLOTS
+        self.arrivals += len(numbers)
+        if len(self._seen) < sent:
+            self._seen += bytes(sent - len(self._seen) + 4096)
+        if max(numbers) >= sent:
+            numbers = [number for number in numbers if number < sent]
+        deque(map(self._seen.__setitem__, numbers, repeat(1)), 0)
+        return end - start
+
+    def distinct(self, first: int = 0, end: int | None = None) -> int:
+        """How many of the frames with these numbers have arrived."""
+        return self._seen.count(1, first, end)
+
+    def missed(self) -> int:
+        """Frames that found the ring full since the last call."""
+        return int(struct.unpack("II", self._socket.getsockopt(SOL_PACKET, _STATISTICS, 8))[1])

@@ -1,0 +1,164 @@
+"""Sends numbered frames with sendmmsg.
+
+Python only touches a page of frames at a time, through strided copies, so it keeps up with C.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import math
+import os
+import socket
+import sys
+from array import array
+from typing import Any
+
+SOL_PACKET = 263
+_PACKET_QDISC_BYPASS = 20
+_PAGE_FRAMES = 192
+_LIBC = ctypes.CDLL(None, use_errno=True)
+_LIBC.sendmmsg.argtypes = [ctypes.c_int, ctypes.c_void_p, ctypes.c_uint, ctypes.c_int]
+
+
+class _Iovec(ctypes.Structure):
+    _fields_ = (("base", ctypes.c_void_p), ("length", ctypes.c_size_t))
+
+
+class _Msghdr(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_void_p),
+        ("name_length", ctypes.c_uint),
+        ("iov", ctypes.c_void_p),
+        ("iov_length", ctypes.c_size_t),
+        ("control", ctypes.c_void_p),
+        ("control_length", ctypes.c_size_t),
+        ("flags", ctypes.c_int),
+    )
+
+
+class _Mmsghdr(ctypes.Structure):
+    _fields_ = (("header", _Msghdr), ("sent", ctypes.c_uint))
+
+
+class Page:
+    """Frames at a fixed stride, with the vectors that sendmmsg wants."""
+
+    def __init__(self, interface: str, frames: list[bytes]) -> None:
+        self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
+        self._socket.setsockopt(SOL_PACKET, _PACKET_QDISC_BYPASS, 1)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 22)
+        self._socket.bind((interface, 0))
+        self.length = len(frames)
+        self._stride = -(-max(map(len, frames)) // 64) * 64
+        self._data = bytearray(
+            b"".join(frame.ljust(self._stride, b"\0") for frame in frames) + bytes(self._stride)
+        )
+        base = ctypes.addressof(ctypes.c_char.from_buffer(self._data))
+        self._iovecs = (_Iovec * self.length)(
+            *(_Iovec(base + n * self._stride, len(f)) for n, f in enumerate(frames))
+        )
+        self._messages = (_Mmsghdr * self.length)()
+        for message, iovec in zip(self._messages, self._iovecs):
+            message.header.iov, message.header.iov_length = ctypes.addressof(iovec), 1
+        self._address = ctypes.addressof(self._messages)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def column(self, offset: int, size: int) -> memoryview:
+        """The same field of every frame."""
+        view = memoryview(self._data)[offset : offset + self.length * self._stride]
+        return (view.cast("H") if size == 2 else view.cast("I"))[:: self._stride // size]
+
+    def send(self, first: int, count: int) -> int:
+        """Returns how many frames the kernel took."""
+        address = self._address + first * ctypes.sizeof(_Mmsghdr)
+        sent: int = _LIBC.sendmmsg(self._socket.fileno(), address, count, socket.MSG_DONTWAIT)
+        if sent >= 0:
+            return sent
+        number = ctypes.get_errno()
+        if number in (errno.EAGAIN, errno.ENOBUFS, errno.EINTR, errno.ENETDOWN, errno.ENXIO):
+            return 0
+        raise OSError(number, f"cannot send on {self._socket.getsockname()[0]}: {os.strerror(number)}")
+
+
+def _lcm(*numbers: int) -> int:
+    result = 1
+    for number in numbers:
+        result = result * number // math.gcd(result, number)
+    return result
+
+
+class _Cycle:
+    """Big-endian values that repeat, from which any page can be sliced."""
+
+    def __init__(self, column: memoryview, values: Any) -> None:
+        self._column = column
+        self._values = array(column.format, values)
+        self._period = len(self._values)
+        if sys.byteorder == "little":
+            self._values.byteswap()
+        while len(self._values) < self._period + len(column):
+            self._values += self._values[: len(column)]
+
+    def fill(self, position: int) -> None:
+        start = position % self._period
+        self._column[:] = self._values[start : start + len(self._column)]
+
+
+def _checksums(frames: list[bytes], offset: int, sweeps: list[dict[str, int]]) -> Any:
+    """The checksum of the IPv4 header at `offset`, for each frame of a whole cycle."""
+    period = _lcm(len(frames), *(sweep["count"] for sweep in sweeps))
+    bases = [int.from_bytes(frame[offset + 10 : offset + 12], "big") for frame in frames]
+    values: Any = (bases[n % len(bases)] for n in range(period))
+    for sweep in sweeps:
+        # Raising an aligned field by d lowers the checksum by d, modulo 65535.
+        values = array("H", ((v - n % sweep["count"] * sweep["step"]) % 0xFFFF for n, v in enumerate(values)))
+    return values
+
+
+class Sender:
+    """One stream. Behind its headers each frame has a 4-byte mark and a 4-byte number, in host order."""
+
+    def __init__(self, interface: str, stream: dict[str, Any]) -> None:
+        frames = [bytes.fromhex(frame) for frame in stream["frames"]]
+        self._page = page = Page(interface, frames * max(1, _PAGE_FRAMES // len(frames)))
+        self._marks = page.column(stream["header_bytes"], 4)
+        self._numbers = page.column(stream["header_bytes"] + 4, 4)
+        self._cycles = []
+        for sweep in stream["sweeps"]:
+            values = range(sweep["first"], sweep["first"] + sweep["count"] * sweep["step"], sweep["step"])
+            self._cycles.append(_Cycle(page.column(sweep["offset"], sweep["size"]), values))
+        for offset in stream["ip4_offsets"]:
+            inside = [sweep for sweep in stream["sweeps"] if offset <= sweep["offset"] < offset + 20]
+            if inside:
+                self._cycles.append(_Cycle(page.column(offset + 10, 2), _checksums(frames, offset, inside)))
+        self._pattern = len(frames)
+        self._position = 0
+        self._filled = 0
+        self.sent = 0
+
+    def close(self) -> None:
+        self._page.close()
+
+    def begin(self, mark: bytes) -> None:
+        # The flows go on from where the last trial stopped, so that short trials also reach all of them.
+        self._position += self.sent - self.sent % self._pattern
+        self._marks[:] = array("I", mark * self._page.length)
+        self.sent = self._filled = 0
+        self._fill()
+
+    def _fill(self) -> None:
+        self._numbers[:] = array("I", range(self._filled, self._filled + self._page.length))
+        for cycle in self._cycles:
+            cycle.fill(self._position + self._filled)
+        self._filled += self._page.length
+
+    def send(self, most: int) -> int:
+        if self.sent == self._filled:
+            self._fill()
+        left = self._filled - self.sent
+        count = self._page.send(self._page.length - left, min(most, left))
+        self.sent += count
+        return count

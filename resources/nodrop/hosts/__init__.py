@@ -1,0 +1,1 @@
+"""Lab hosts, reached over SSH: commands, processes, CPUs and ports."""

@@ -1,0 +1,84 @@
+"""Chooses the CPUs for a data plane: whole physical cores, on the NIC's NUMA node."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from nodrop.hosts.host import Host
+from nodrop.model.errors import UnsupportedError
+
+
+@dataclass(frozen=True)
+class Core:
+    threads: tuple[int, ...]  # hyper-thread siblings
+    numa_node: int
+    isolated: bool = False
+
+
+@dataclass(frozen=True)
+class CpuPlan:
+    main: int  # for control threads
+    workers: tuple[int, ...]  # one logical CPU for each worker thread
+    numa_node: int
+
+    def rx_queues(self, ports: int) -> int:
+        """The fewest queues a port that give every worker the same number of queues."""
+        return len(self.workers) // math.gcd(len(self.workers), ports)
+
+
+def cpu_mask(cpus: Iterable[int]) -> str:
+    return hex(sum(1 << cpu for cpu in set(cpus)))
+
+
+def cpu_list(cpus: Iterable[int]) -> str:
+    return ",".join(map(str, cpus))
+
+
+def _expand(text: str) -> set[int]:
+    spans = (part.partition("-") for part in text.strip().split(",") if part)
+    return {cpu for first, _, last in spans for cpu in range(int(first), int(last or first) + 1)}
+
+
+def read_cores(host: Host) -> list[Core]:
+    """The physical cores, with the threads that the topology lets tests use."""
+    isolated = _expand(host.read("/sys/devices/system/cpu/isolated") or "")
+    threads: dict[tuple[int, str, str], list[int]] = {}
+    for line in host.query("lscpu", "--parse=CPU,CORE,SOCKET,NODE").splitlines():
+        if not line.startswith("#"):
+            cpu, core, socket, node = line.split(",")
+            if host.node.cpus is None or int(cpu) in host.node.cpus:
+                threads.setdefault((int(node or 0), socket, core), []).append(int(cpu))
+    return [Core(tuple(cpus), key[0], isolated.issuperset(cpus)) for key, cpus in threads.items()]
+
+
+def plan_cpus(
+    where: str,
+    cores: Sequence[Core],
+    count: int,
+    numa_node: int | None,
+    *,
+    shared: bool = False,
+    taken: Collection[int] = (),
+) -> CpuPlan:
+    """Give `count` cores to workers and another to control threads.
+
+    On hardware the core of CPU 0 is left to the kernel. With `shared`, as in the virtual lab, it is
+    not, and control threads join a worker if no core is left.
+    """
+    free = [core for core in cores if not set(core.threads) & set(taken)]
+    if numa_node is None:
+        nodes = [core.numa_node for core in free] or [0]
+        numa_node = max(sorted(set(nodes)), key=nodes.count)
+    local = [core for core in free if core.numa_node == numa_node and (shared or 0 not in core.threads)]
+    # Workers take the isolated cores, and control threads the others, as far as they go.
+    local.sort(key=lambda core: (core.isolated, core.threads))
+    needed = count if shared else count + 1
+    if len(local) < needed:
+        extra = "" if shared else " and 1 for control threads"
+        raise UnsupportedError(
+            f"{where} has {len(local)} usable core(s) on NUMA node {numa_node}; "
+            f"the test needs {count} for workers{extra}."
+        )
+    rest = local[1:] if len(local) > count else local
+    chosen = sorted(rest, key=lambda core: not core.isolated)[:count]
+    return CpuPlan(local[0].threads[0], tuple(cpu for core in chosen for cpu in core.threads), numa_node)

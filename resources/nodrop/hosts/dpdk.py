@@ -1,0 +1,64 @@
+"""What every DPDK program needs from a host: huge pages for PCI ports, or rings for Linux interfaces."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from nodrop.hosts.host import Host
+from nodrop.model.errors import LabError
+
+_RING_HEADER_BYTES = 66  # in front of each received frame
+_SLOTS_PER_BLOCK = 4
+_MIN_SLOTS, _MAX_SLOTS = 32, 8192
+
+
+def reserve_hugepages(host: Host, stack: ExitStack, numa_node: int, megabytes: int) -> None:
+    """See that `megabytes` of huge pages are free on the NUMA node, adding 2 MB pages if not."""
+    folder = f"/sys/devices/system/node/node{numa_node}/hugepages"
+    small = f"{folder}/hugepages-2048kB"
+
+    def free_mb() -> int:
+        paths = [f"{small}/free_hugepages", f"{folder}/hugepages-1048576kB/free_hugepages"]
+        small_pages, large_pages = (int(text or 0) for text in host.read_all(paths))
+        return 2 * small_pages + 1024 * large_pages
+
+    if (missing_mb := megabytes - free_mb()) <= 0:
+        return
+    total = int(host.read(f"{small}/nr_hugepages") or 0)
+    host.set_value(stack, f"{small}/nr_hugepages", str(total + (missing_mb + 1) // 2))
+    if (found_mb := free_mb()) < megabytes:
+        raise LabError(
+            f"{host.name}: NUMA node {numa_node} has {found_mb} MB of free huge pages and {megabytes} MB "
+            "are needed. Reserve them at boot with 'hugepages='."
+        )
+
+
+@dataclass(frozen=True)
+class PacketRing:
+    """The size of an AF_PACKET ring. Each queue has one to receive and one to send."""
+
+    slot_bytes: int
+    slots: int
+
+    @property
+    def mtu(self) -> int:
+        """The largest payload that a slot holds."""
+        return self.slot_bytes - _RING_HEADER_BYTES - 14
+
+    def vdev(self, index: int, interface: str, queues: int = 1) -> str:
+        return (
+            f"net_af_packet{index},iface={interface},qpairs={queues},"
+            f"blocksz={_SLOTS_PER_BLOCK * self.slot_bytes},framesz={self.slot_bytes},framecnt={self.slots}"
+        )
+
+
+def plan_ring(host: Host, frame_bytes: int, queues: int) -> PacketRing:
+    """The deepest rings for `queues` queues in all. They take locked memory, which only root has freely."""
+    slot_bytes = max(2048, -(-(frame_bytes + _RING_HEADER_BYTES) // 1024) * 1024)
+    budget = 64 << 20 if host.lockable_bytes is None else host.lockable_bytes
+    slots = min(_MAX_SLOTS, budget // (2 * queues * slot_bytes))
+    if slots < _MIN_SLOTS:
+        raise LabError(
+            f"{host.name}: only {budget // 1024} kB of memory may be locked, too little for packet rings. "
+            "Raise 'ulimit -l' (memlock in /etc/security/limits.conf) to 8192 or more."
+        )
+    return PacketRing(slot_bytes, slots - slots % _MIN_SLOTS)

@@ -1,0 +1,125 @@
+"""Takes a port for a test, as a Linux interface or bound to a DPDK driver, and gives it back."""
+
+import json
+from contextlib import ExitStack
+from pathlib import PurePosixPath
+from typing import Any
+
+from nodrop.hosts.host import Host, wait_for
+from nodrop.model.errors import InputError, LabError
+from nodrop.model.topology import Port
+
+_PCI = "/sys/bus/pci"
+_NETDEV_TIMEOUT_S = 10.0
+# DPDK works through these kernel drivers instead of replacing them.
+_BIFURCATED = ("mlx4_core", "mlx5_core")
+
+
+def _device(port: Port) -> str:
+    return f"{_PCI}/devices/{port.pci_address}"
+
+
+def bound_driver(host: Host, port: Port) -> str | None:
+    if not host.resolve(_device(port)):
+        raise LabError(f"{port}: the host has no such PCI device. Compare the topology with 'lspci -D'.")
+    driver = host.resolve(f"{_device(port)}/driver")
+    return PurePosixPath(driver).name if driver else None
+
+
+def _netdev(host: Host, port: Port) -> str | None:
+    if port.interface:
+        return port.interface
+    paths = host.glob(f"{_device(port)}/net/*") or host.glob(f"{_device(port)}/virtio*/net/*")
+    return PurePosixPath(paths[0]).name if paths else None
+
+
+def _link(host: Host, port: Port, name: str) -> dict[str, Any]:
+    """The interface's state. One that the host itself relies on, as it may for this login, is refused."""
+    links: list[dict[str, Any]] = json.loads(host.query("ip", "-json", "address", "show"))
+    link = next((link for link in links if link.get("ifname") == name), None)
+    if link is None:
+        names = ", ".join(link["ifname"] for link in links if "ifname" in link)
+        raise LabError(f"{port}: the host has no interface '{name}'. It has {names}.")
+    users = [link, *(other for other in links if other.get("link") == name)]
+    addresses = [
+        info["local"] for user in users for info in user["addr_info"] if info.get("scope") == "global"
+    ]
+    if addresses or "master" in link:
+        use = f"has the address {addresses[0]}" if addresses else f"is part of {link['master']}"
+        raise LabError(f"{port}: {name} {use}, so the host may rely on it. Free it, or name another port.")
+    return link
+
+
+def mac_address(host: Host, port: Port) -> str:
+    """The port's real address where the kernel shows it, else the topology's."""
+    if port.pci_address:
+        bound_driver(host, port)
+    if name := _netdev(host, port):
+        return str(_link(host, port, name)["address"])
+    if not port.mac:
+        raise InputError(
+            f"{port}: the kernel does not show its MAC address. Add mac_address to the topology."
+        )
+    return port.mac
+
+
+def numa_node(host: Host, port: Port) -> int | None:
+    folder = _device(port) if port.pci_address else f"/sys/class/net/{port.interface}/device"
+    node = int(host.read(f"{folder}/numa_node") or -1)
+    return node if node >= 0 else None
+
+
+def bind(host: Host, stack: ExitStack, port: Port, driver: str) -> None:
+    """Bind a PCI port to `driver` until `stack` closes."""
+    before = bound_driver(host, port)
+    if before == driver:
+        return
+    if name := _netdev(host, port):
+        _link(host, port, name)
+    if not host.resolve(f"{_PCI}/drivers/{driver}"):
+        host.run(["modprobe", driver])
+    address, override = str(port.pci_address), f"{_device(port)}/driver_override"
+    if before:
+        host.undo_by_write(stack, f"{_PCI}/drivers/{before}/bind", address)
+        host.write(f"{_PCI}/drivers/{before}/unbind", address)
+    host.undo_by_write(stack, override, "\n")
+    host.write(override, driver)
+    host.write(f"{_PCI}/drivers_probe", address)
+    if bound_driver(host, port) != driver:
+        hint = " vfio-pci needs the IOMMU: boot with iommu=pt intel_iommu=on." if driver == "vfio-pci" else ""
+        raise LabError(f"{port}: the driver {driver} did not take the device. See dmesg.{hint}")
+    host.undo_by_write(stack, f"{_PCI}/drivers/{driver}/unbind", address)
+
+
+def take_for_dpdk(host: Host, stack: ExitStack, port: Port, mtu: int) -> str:
+    """Make a PCI port usable by DPDK. Returns the kernel driver that it then has."""
+    driver = port.driver or bound_driver(host, port)
+    if driver in _BIFURCATED:
+        take_interface(host, stack, port, mtu)
+        return driver
+    bind(host, stack, port, host.node.uio_driver)
+    return host.node.uio_driver
+
+
+def take_interface(host: Host, stack: ExitStack, port: Port, mtu: int) -> str:
+    """Bring the port up as a quiet Linux interface that routes nothing. Returns its name."""
+    name = _netdev(host, port)
+    if not name:
+        if not port.driver:
+            raise InputError(f"{port} has no kernel interface. Add its kernel 'driver' to the topology.")
+        bind(host, stack, port, port.driver)
+        name = wait_for(lambda: _netdev(host, port), _NETDEV_TIMEOUT_S)
+        if not name:
+            raise LabError(f"{port}: the driver {port.driver} made no interface for it. See dmesg.")
+    link = _link(host, port, name)
+    host.set_value(stack, f"/proc/sys/net/ipv6/conf/{name}/disable_ipv6", "1")
+    host.set_value(stack, f"/proc/sys/net/ipv4/conf/{name}/forwarding", "0")
+    state = "up" if "UP" in link["flags"] else "down"
+    # Registered even if nothing changes here, as DPDK sets the MTU by itself.
+    host.undo_by_command(stack, ["ip", "link", "set", "dev", name, "mtu", str(link["mtu"]), state])
+    host.run(["ip", "link", "set", "dev", name, "mtu", str(max(mtu, link["mtu"])), "up"])
+    return name
+
+
+def interrupts(host: Host, port: Port) -> list[int]:
+    return sorted(int(PurePosixPath(path).name) for path in host.glob(f"{_device(port)}/msi_irqs/*"))

@@ -1,0 +1,177 @@
+"""One kept SSH connection. This is the only place where text is quoted for a remote shell."""
+
+import logging
+import shlex
+import socket
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from typing import Any
+
+import paramiko
+
+from nodrop.hosts import ssh_keys
+from nodrop.hosts.ssh_config import Route, resolve
+from nodrop.model.errors import InputError, LabError
+from nodrop.model.topology import Login
+
+TIMEOUT_S = 10.0
+_KEEPALIVE_S = 15
+_MAX_JUMPS = 8
+
+Channel = paramiko.Channel
+CHANNEL_ERRORS = (OSError, EOFError, paramiko.SSHException)
+
+# paramiko logs tracebacks from its own thread; its errors reach the user through ours.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
+logging.getLogger("paramiko").propagate = False
+
+
+def _offered(route: Route) -> str:
+    login = route.login
+    given = [
+        name
+        for name, secret in (("key", login.priv_key or login.key_file), ("password", login.password))
+        if secret
+    ]
+    return f"the {' and the '.join(given)}" if given else "the keys in the SSH agent and ~/.ssh"
+
+
+class Connection:
+    def __init__(self, name: str, login: Login, timeout_s: float = TIMEOUT_S, *, _jumps: int = 0) -> None:
+        if _jumps > _MAX_JUMPS:
+            raise InputError(f"{name}: the jump hosts form a loop.")
+        self.name = name
+        self._route = resolve(login)
+        self._timeout_s = timeout_s
+        with ExitStack() as stack:
+            self._client = stack.enter_context(paramiko.SSHClient())
+            self._log_in(self._dial(stack, _jumps))
+            self._stack = stack.pop_all()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    @property
+    def _transport(self) -> paramiko.Transport:
+        transport = self._client.get_transport()
+        if not (transport and transport.is_active()):
+            raise LabError(f"{self.name}: the SSH connection to {self._route} was lost.")
+        return transport
+
+    def _dial(self, stack: ExitStack, jumps: int) -> Any:
+        route = self._route
+        address = (route.host, route.port)
+        try:
+            if route.jump:
+                name = self.name if jumps else f"{self.name}'s jump host"
+                jump = Connection(name, route.jump, self._timeout_s, _jumps=jumps + 1)
+                stack.callback(jump.close)
+                return jump._transport.open_channel("direct-tcpip", address, ("", 0), timeout=self._timeout_s)
+            if route.proxy_command:
+                return paramiko.ProxyCommand(route.proxy_command)
+            tcp = stack.enter_context(socket.create_connection(address, self._timeout_s))
+        except CHANNEL_ERRORS as error:
+            cause = getattr(error, "strerror", None) or getattr(error, "text", None) or str(error)
+            via = f" through {route.jump.host}" if route.jump else ""
+            raise LabError(
+                f"{self.name}: cannot reach {route.host} port {route.port}{via}: {cause}. "
+                "Check that the host is up and that the topology names it correctly."
+            ) from None
+        # Without this, each round trip waits 40 ms for a delayed ACK.
+        tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return tcp
+
+    def _log_in(self, sock: Any) -> None:
+        route, login = self._route, self._route.login
+        key = ssh_keys.private_key(route)
+        search = not (key or login.password)
+        try:
+            ssh_keys.trust_known_keys(self._client, route)
+            self._client.connect(
+                route.host,
+                route.port,
+                route.username,
+                password=login.password.reveal() if login.password else None,
+                pkey=key,
+                key_filename=list(route.key_files) or None,  # type: ignore[arg-type]  # lists are allowed
+                passphrase=login.passphrase.reveal() if login.passphrase else None,
+                allow_agent=search,
+                look_for_keys=search,
+                sock=sock,
+                timeout=self._timeout_s,
+                banner_timeout=self._timeout_s,
+                auth_timeout=self._timeout_s,
+            )
+        except paramiko.BadHostKeyException as error:
+            where = "host_key in the topology" if login.host_key else f"its line in {route.known_hosts}"
+            raise LabError(
+                f"{self.name}: the host key of {ssh_keys.known_name(route)} has changed, to "
+                f"{error.key.fingerprint}. If the host was reinstalled, remove {where}."
+            ) from None
+        except CHANNEL_ERRORS as error:
+            transport = self._client.get_transport()
+            if isinstance(error, paramiko.AuthenticationException) or (
+                transport and transport.initial_kex_done
+            ):
+                raise LabError(
+                    f"{self.name}: authentication failed: {route} did not accept {_offered(route)}."
+                ) from None
+            raise LabError(
+                f"{self.name}: no SSH server answers at {route}: {error or 'it hung up'}."
+            ) from None
+        self._transport.set_keepalive(_KEEPALIVE_S)
+
+    def _exec(self, argv: Sequence[str]) -> Channel:
+        try:
+            channel = self._transport.open_session(timeout=self._timeout_s)
+            # exec_command has no time-out of its own.
+            watchdog = threading.Timer(self._timeout_s, channel.close)
+            watchdog.start()
+            try:
+                channel.exec_command(f"exec {shlex.join(argv)}")
+            finally:
+                watchdog.cancel()
+        except CHANNEL_ERRORS as error:
+            raise LabError(f"{self.name}: {self._route} does not start commands: {error}") from None
+        channel.settimeout(self._timeout_s)
+        return channel
+
+    def _succeeds(self, argv: Sequence[str], stdin: bytes = b"") -> bool:
+        with self._exec(argv) as channel:
+            try:
+                if stdin:
+                    channel.sendall(stdin)
+                    channel.shutdown_write()
+            except CHANNEL_ERRORS:
+                return False
+            if not channel.status_event.wait(self._timeout_s):
+                raise LabError(f"{self.name}: '{argv[0]}' gave no answer in {self._timeout_s:g} s.")
+            return channel.exit_status == 0
+
+    @cached_property
+    def _sudo(self) -> tuple[list[str], bytes]:
+        """The words that make a command run as root, and what sudo must be told first."""
+        login = self._route.login
+        if not login.sudo or self._succeeds(["sh", "-c", 'test "$(id -u)" = 0']):
+            return [], b""
+        if self._succeeds(["sudo", "-n", "true"]):
+            return ["sudo", "-n", "--"], b""
+        if login.password:
+            # -k makes sudo always read the password, so it never reaches the command.
+            words, line = ["sudo", "-k", "-S", "-p", "", "--"], login.password.reveal().encode() + b"\n"
+            if self._succeeds([*words, "true"], line):
+                return words, line
+        raise LabError(
+            f"{self.name}: {self._route} cannot use sudo. Allow it in sudoers, give the password that it "
+            "asks for, or set 'sudo: false' if the user has the rights already."
+        )
+
+    def start(self, argv: Sequence[str], stdin: bytes = b"") -> Channel:
+        """Start a command as root and send it the start of its input."""
+        words, password = self._sudo
+        channel = self._exec([*words, *argv])
+        with suppress(*CHANNEL_ERRORS):  # the caller learns from its output why a command ended
+            channel.sendall(password + stdin)
+        return channel

@@ -1,0 +1,1 @@
+"""The virtual lab: namespaces and veth cables on this machine, reached by SSH like any other lab."""

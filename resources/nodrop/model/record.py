@@ -10,6 +10,7 @@ from nodrop.model.trial import Latency, TrialResult
 FORMAT_VERSION = 1
 
 Status = Literal["pass", "fail", "skip"]
+Failure = Literal["dut", "crash", "lab", "input", "interrupted"]
 Limit = Literal["dut", "generator", "link"]
 
 
@@ -115,7 +116,7 @@ class Record(Part):
     tags: list[str] = []
     status: Status
     message: str = ""
-    failure: Literal["dut", "crash", "lab", "input", "interrupted"] | None = None
+    failure: Failure | None = None
     started: datetime
     wall_s: float = 0.0
     traffic_s: float = 0.0

@@ -1,0 +1,30 @@
+"""`nodrop list`."""
+
+import argparse
+import json
+
+from nodrop.cli import selection
+from nodrop.cli.table import printable
+from nodrop.duts import DUTS, find_dut
+from nodrop.model.options import Options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    selection.add_arguments(parser)
+    parser.add_argument("--dut", default=Options().dut, help=f"{', '.join(DUTS)} (default: %(default)s)")
+    parser.add_argument("--json", action="store_true", help="print JSON, with each test's tags")
+
+
+def main(args: argparse.Namespace) -> int:
+    dut = find_dut(args.dut)
+    tests = [(test, selection.unsupported(test, dut)) for test in selection.select(args, ()).all_tests]
+    if args.json:
+        rows = [
+            {"test": test.name, "tags": list(test.tags), "supported": reason is None, "reason": reason}
+            for test, reason in tests
+        ]
+        print(json.dumps(rows, indent=1))
+    else:
+        for test, reason in tests:
+            print(printable(test.name) + (f"  (not supported: {reason})" if reason else ""))
+    return 0

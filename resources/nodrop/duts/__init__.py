@@ -1,0 +1,16 @@
+"""DUT drivers, by name."""
+
+from nodrop.duts.base import Dut, DutSetup
+from nodrop.duts.linux import Linux
+from nodrop.duts.ovs import OvsDpdk, PlainOvs
+from nodrop.model.errors import unknown
+
+__all__ = ["DUTS", "Dut", "DutSetup", "find_dut"]
+
+DUTS: dict[str, type[Dut]] = {driver.name: driver for driver in (OvsDpdk, PlainOvs, Linux)}
+
+
+def find_dut(name: str) -> type[Dut]:
+    if name not in DUTS:
+        raise unknown("DUT", name, DUTS)
+    return DUTS[name]

@@ -1,0 +1,120 @@
+"""A DUT driver starts one program on one node and translates features for it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, ClassVar
+
+from nodrop.hosts.cpus import CpuPlan
+from nodrop.hosts.host import Host, Process, wait_for
+from nodrop.model.errors import DutCrashError, DutError, LabError
+from nodrop.model.features import Feature, Routes
+from nodrop.model.topology import Port
+from nodrop.model.traffic import Side, mtu_for
+
+START_TIMEOUT_S = 60.0
+_LINES_A_BATCH = 50_000
+_LOG_LINES_IN_MESSAGE = 8
+
+
+@dataclass(frozen=True)
+class DutSetup:
+    host: Host
+    ports: Mapping[Side, Port]  # with their MAC addresses filled in
+    cores: int
+    cpus: CpuPlan
+    frame_bytes: int  # the largest frame
+    features: tuple[Feature, ...] = ()  # what will be configured, for sizing tables
+    shared_cpus: bool = False  # the virtual lab, where an idle DUT should yield its CPU
+    driver: str | None = None  # the way of driving ports that the user chose
+
+    @property
+    def mtu(self) -> int:
+        return mtu_for(self.frame_bytes)
+
+    @property
+    def rx_queues(self) -> int:
+        return self.cpus.rx_queues(len(self.ports))
+
+    @property
+    def uses_pci(self) -> bool:
+        return any(port.pci_address for port in self.ports.values())
+
+    @property
+    def routes(self) -> int:
+        return sum(feature.count for feature in self.features if isinstance(feature, Routes))
+
+
+def batches(lines: Iterable[str]) -> Iterator[str]:
+    """Joins lines into pieces of bounded size, so that a large table is never in memory whole."""
+    source = iter(lines)
+    while batch := list(islice(source, _LINES_A_BATCH)):
+        yield "\n".join(batch) + "\n"
+
+
+class Dut(ABC):
+    name: ClassVar[str]
+    translators: ClassVar[Mapping[type[Feature], Callable[[Any, Any], None]]]
+    drivers: ClassVar[tuple[str, ...]] = ()  # what --driver may choose
+
+    def __init__(self, setup: DutSetup) -> None:
+        self.setup = setup
+        self.host = setup.host
+        self.process: Process | None = None
+        self.version: str | None = None  # set by `start`, like the two below
+        self.driver: str | None = None
+        self.port_names: dict[Side, str] = {}  # as the DUT's own commands know them
+
+    @classmethod
+    def unsupported(cls, features: Sequence[Feature]) -> str | None:
+        """Why this DUT cannot do what the features ask, or None if it can."""
+        missing = [feature.title for feature in features if type(feature) not in cls.translators]
+        return f"{cls.name} has no {missing[-1]}." if missing else None
+
+    @abstractmethod
+    def start(self, stack: ExitStack) -> None:
+        """Bring the DUT up with its ports, until `stack` closes."""
+
+    def configure(self) -> None:
+        for feature in self.setup.features:
+            self.translators[type(feature)](self, feature)
+
+    @abstractmethod
+    def counters(self) -> dict[str, str]:
+        """The DUT's own account of its ports and drops, by title."""
+
+    def reset_telemetry(self) -> bool:
+        """Start a period that `telemetry` describes. False if this driver has none."""
+        return False
+
+    def telemetry(self) -> dict[str, Any]:
+        return {}
+
+    def log(self) -> str:
+        return self.process.output() if self.process else ""
+
+    def _log_tail(self) -> str:
+        return "\n".join(self.log().strip().splitlines()[-_LOG_LINES_IN_MESSAGE:])
+
+    def check_alive(self) -> None:
+        if self.process and (how := self.process.ended()):
+            raise DutCrashError(
+                f"{self.name} on {self.host.name} crashed: it {how}. Its log ends:\n{self._log_tail()}"
+            )
+
+    def await_start(self, ready: Callable[[], object]) -> None:
+        """Wait for the process to be ready, and say why if it never is."""
+
+        def ready_or_dead() -> object:
+            if self.process and (how := self.process.ended()):
+                raise LabError(
+                    f"{self.name} on {self.host.name} did not start: it {how}:\n{self._log_tail()}"
+                )
+            return ready()
+
+        if not wait_for(ready_or_dead, START_TIMEOUT_S):
+            raise DutError(
+                f"{self.name} on {self.host.name} was not ready in {START_TIMEOUT_S:g} s:\n{self._log_tail()}"
+            )

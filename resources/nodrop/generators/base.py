@@ -1,0 +1,42 @@
+"""A generator runs one trial at a time and knows no search."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import ClassVar
+
+from nodrop.hosts.host import Host
+from nodrop.model.topology import Port
+from nodrop.model.traffic import Profile, Side
+from nodrop.model.trial import TrialResult, TrialSpec
+
+
+@dataclass(frozen=True)
+class GeneratorSetup:
+    host: Host
+    ports: Mapping[Side, Port]  # with their MAC addresses filled in
+    speed_bps: float  # what the topology says that the links run at
+    shared_cpus: bool  # the virtual lab, where no core is set aside for the kernel
+
+
+class Generator(ABC):
+    name: ClassVar[str]
+    version: str  # known after `start`
+    cpus: tuple[int, ...] = ()  # those that it keeps busy
+
+    def __init__(self, setup: GeneratorSetup) -> None:
+        self.setup = setup
+        self.host = setup.host
+
+    @abstractmethod
+    def start(self, stack: ExitStack) -> None:
+        """Take the ports for the whole run, until `stack` closes. The DUT's end of each link may be down."""
+
+    @abstractmethod
+    def load(self, profile: Profile) -> None:
+        """Get ready to send a test's traffic. The DUT is running, though its links may be slow to come up."""
+
+    @abstractmethod
+    def trial(self, spec: TrialSpec) -> TrialResult:
+        """Send for no longer than asked, drain, and report what really happened, flaws included."""

@@ -1,0 +1,96 @@
+"""The generator for labs without TRex: a Python agent on Linux interfaces."""
+
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import asdict
+from typing import Any
+
+from nodrop import __version__
+from nodrop.generators.base import Generator
+from nodrop.generators.histogram import from_delays
+from nodrop.hosts import cpus, ports
+from nodrop.model import frames
+from nodrop.model.errors import UnsupportedError
+from nodrop.model.traffic import Direction, Profile, Vlan, mtu_for
+from nodrop.model.trial import Counts, TrialResult, TrialSpec
+
+_MARK_BYTES = 8
+_SLACK_S = 0.002
+_BURST_DEADLINE_S = 10.0
+
+
+class Builtin(Generator):
+    name = "builtin"
+    version = __version__
+
+    def start(self, stack: ExitStack) -> None:
+        self._agent = self.host.agent("traffic")
+        stack.callback(self._agent.close)
+        self._test_stack = stack.enter_context(ExitStack())
+        self._take_ports(stack, 1500)
+        node = ports.numa_node(self.host, self.setup.ports["west"])
+        try:
+            plan = cpus.plan_cpus(
+                self.host.name, cpus.read_cores(self.host), 1, node, shared=self.setup.shared_cpus
+            )
+        except UnsupportedError:
+            return  # On a small host the scheduler places it.
+        self.cpus = plan.workers
+        self._agent.call("pin", cpus=self.cpus)
+
+    def _take_ports(self, stack: ExitStack, mtu: int) -> None:
+        self._interfaces = {
+            side: ports.take_interface(self.host, stack, port, mtu) for side, port in self.setup.ports.items()
+        }
+        self._mtu = mtu
+
+    def _stream(self, direction: Direction, sizes: tuple[int, ...], *, timed: bool) -> dict[str, Any]:
+        templates = [frames.build(direction.headers, size, _MARK_BYTES) for size in sizes]
+        first = templates[0]
+        # The kernel takes the outer VLAN tag off before a socket sees the frame.
+        stripped = 4 * any(isinstance(header, Vlan) for header in direction.headers[1:2])
+        return {
+            "source": self._interfaces[direction.source],
+            "sink": self._interfaces[direction.sink],
+            "frames": [template.data.hex() for template in templates],
+            "sweeps": [asdict(sweep) for sweep in first.sweeps],
+            "ip4_offsets": first.ip4_offsets,
+            "header_bytes": first.header_bytes,
+            "received_header_bytes": first.header_bytes - stripped,
+            "received_lengths": sorted({len(template.data) - stripped for template in templates}),
+            "timed": timed,
+        }
+
+    def load(self, profile: Profile) -> None:
+        if (mtu := mtu_for(profile.frame_size.max_bytes)) > self._mtu:
+            self._take_ports(self._test_stack, mtu)
+        self._directions = len(profile.directions)
+        streams = [
+            self._stream(direction, profile.frame_size.sizes, timed=timed)
+            for direction in profile.directions
+            for timed in (False, True)
+        ]
+        self._agent.call("load", streams=streams)
+
+    def trial(self, spec: TrialSpec) -> TrialResult:
+        intended = max(1, round(spec.load_pps * spec.duration_s / self._directions))
+        probes = min(intended, round(spec.probe_pps * spec.duration_s / self._directions))
+        deadline_s = spec.duration_s + (_BURST_DEADLINE_S if spec.burst else _SLACK_S)
+        reply = self._agent.call(
+            "trial",
+            timeout_s=deadline_s + spec.drain_s + 30,
+            frames=[intended - probes, probes] * self._directions,
+            paced_s=0.0 if spec.burst else spec.duration_s,
+            deadline_s=deadline_s,
+            drain_s=spec.drain_s,
+            loss_budget=spec.loss_budget,
+        )
+        streams = reply.pop("streams")
+        directions = []
+        for plain, timed in zip(streams[::2], streams[1::2], strict=True):
+            totals: Counter[str] = Counter()
+            for stream in filter(None, (plain, timed)):
+                totals.update({key: value for key, value in stream.items() if key != "delays_us"})
+            latency = from_delays(timed["delays_us"]) if timed else None
+            directions.append(Counts(intended=intended, latency=latency, **totals))
+        return TrialResult(spec=spec, directions=tuple(directions), timing_slack_s=_SLACK_S, **reply)

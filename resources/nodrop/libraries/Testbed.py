@@ -1,0 +1,47 @@
+"""Sets up the DUTs of a test, and measures them."""
+
+from robot.api import logger
+from robot.api.deco import keyword, library
+from robot.libraries.BuiltIn import BuiltIn
+
+from nodrop.libraries.run import RUN
+from nodrop.results.figures import FIGURES, figures
+
+
+@library(scope="GLOBAL", listener=RUN)
+class Testbed:
+    """Sets up the DUTs of a test, and measures them. Suites use it through the keyword resources."""
+
+    @keyword
+    def set_up_scenario(self, scenario: str, frame_size: str, cores: int, configure: bool = True) -> None:
+        """Start the DUTs, and configure them for the scenario unless told not to."""
+        with RUN.step() as benchmark:
+            benchmark.set_up(scenario, frame_size, cores, configure=configure)
+
+    @keyword
+    def start_traffic(self) -> None:
+        """Load the traffic, wait until each direction forwards, and warm up."""
+        with RUN.step() as benchmark:
+            benchmark.start_traffic()
+
+    @keyword
+    def measure(self, method: str, **options: str) -> dict[str, float]:
+        """Run a method and return the test's figures so far."""
+        with RUN.step() as benchmark:
+            record = benchmark.measure(method, **options)
+        found = figures(record)
+        summary = ", ".join(
+            f"{FIGURES[key].label} {FIGURES[key].text(value)}" for key, value in found.items()
+        )
+        summary += f"; limited by the {record.limited_by}" if record.limited_by else ""
+        BuiltIn().set_test_message(summary + " (virtual lab)" * record.environment.virtual)
+        return found
+
+    @keyword
+    def stop_duts(self, failed: bool) -> None:
+        """Log the DUTs' counters, and their logs after a failure, then undo the test's changes."""
+        if RUN.benchmark is None:
+            logger.info("No DUT was started.")
+            return
+        with RUN.step() as benchmark:
+            benchmark.tear_down(failed=failed)

@@ -1,0 +1,1 @@
+"""L1: thin Robot Framework libraries over the testbed."""

@@ -1,0 +1,109 @@
+"""Turns headers into the bytes of a frame and the places in it that change from frame to frame."""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from nodrop.model.errors import InputError
+from nodrop.model.traffic import FCS_BYTES, Ether, Gre, Header, Ip4, Ip6, Range, Udp, Vlan, Vxlan
+
+_ETHERTYPES: dict[type, int] = {Ip4: 0x0800, Ip6: 0x86DD, Ether: 0x6558}
+_IP_PROTOCOLS: dict[type, int] = {Udp: 17, Gre: 47, Ip4: 4, Ip6: 41}
+_HEADER_BYTES: dict[type, int] = {Ether: 14, Vlan: 4, Ip4: 20, Ip6: 40, Udp: 8, Vxlan: 8, Gre: 4}
+_EXPERIMENTAL_ETHERTYPE = 0x88B5
+_HOST_INTERNAL_PROTOCOL = 61
+_NO_NEXT_HEADER = 59
+_TTL = 64
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Frame n holds first + step * (n % count) here, big-endian."""
+
+    offset: int
+    size: int  # 2 or 4 bytes; of a longer field, its last 4
+    first: int
+    count: int
+    step: int = 1
+
+
+@dataclass
+class Template:
+    """The first frame, without its FCS."""
+
+    data: bytearray = field(default_factory=bytearray)
+    sweeps: list[Sweep] = field(default_factory=list)
+    ip4_offsets: list[int] = field(default_factory=list)  # headers whose checksum must follow the sweeps
+    header_bytes: int = 0
+
+    def put(self, values: Range, size: int, *, bits: int = 0, shift: int = 0) -> None:
+        last = values.first + values.count - 1
+        if (
+            values.first < 0
+            or values.count < 1
+            or last >> (bits or 8 * size)
+            or last >> 32 != values.first >> 32
+        ):
+            raise InputError(f"{values.count} values from {values.first:#x} do not fit their header field.")
+        self.data += (values.first << shift).to_bytes(size)
+        if values.count > 1:
+            tail = min(size, 4)
+            first = int.from_bytes(self.data[-tail:])
+            self.sweeps.append(Sweep(len(self.data) - tail, tail, first, values.count, 1 << shift))
+
+
+def _ethertype(inner: Header | None) -> bytes:
+    value = inner.tpid if isinstance(inner, Vlan) else _ETHERTYPES.get(type(inner), _EXPERIMENTAL_ETHERTYPE)
+    return value.to_bytes(2)
+
+
+def _put_ip4(frame: Template, header: Ip4, inner: Header | None, length: int) -> None:
+    start = len(frame.data)
+    protocol = _IP_PROTOCOLS.get(type(inner), _HOST_INTERNAL_PROTOCOL)
+    frame.data += struct.pack("!BBHHHBBH", 0x45, 0, length, 0, 0, _TTL, protocol, 0)
+    frame.put(header.src, 4)
+    frame.put(header.dst, 4)
+    # 65536 is 1 modulo 65535, so this is the ones' complement of the sum of the 16-bit words.
+    frame.data[start + 10 : start + 12] = (-int.from_bytes(frame.data[start:]) % 0xFFFF).to_bytes(2)
+    frame.ip4_offsets.append(start)
+
+
+def _put_header(frame: Template, header: Header, inner: Header | None, length: int) -> None:
+    """`length` counts from this header to the end of the frame."""
+    match header:
+        case Ether():
+            frame.put(header.dst, 6)
+            frame.put(header.src, 6)
+            frame.data += _ethertype(inner)
+        case Vlan():
+            frame.put(header.id, 2, bits=12)
+            frame.data += _ethertype(inner)
+        case Ip4():
+            _put_ip4(frame, header, inner, length)
+        case Ip6():
+            protocol = _IP_PROTOCOLS.get(type(inner), _NO_NEXT_HEADER)
+            frame.data += struct.pack("!IHBB", 6 << 28, length - 40, protocol, _TTL)
+            frame.put(header.src, 16)
+            frame.put(header.dst, 16)
+        case Udp():
+            frame.put(header.src, 2)
+            frame.put(header.dst, 2)
+            frame.data += struct.pack("!HH", length, 0)
+        case Vxlan():
+            frame.data += b"\x08\0\0\0"
+            frame.put(header.vni, 4, bits=24, shift=8)
+        case Gre():
+            frame.data += b"\0\0" + _ethertype(inner)
+
+
+def build(headers: Sequence[Header], frame_bytes: int, payload_bytes: int = 0) -> Template:
+    """A frame of `frame_bytes` on the wire, with room for at least `payload_bytes` after its headers."""
+    frame = Template(header_bytes=sum(_HEADER_BYTES[type(header)] for header in headers))
+    needed = frame.header_bytes + payload_bytes + FCS_BYTES
+    if frame_bytes < needed:
+        raise InputError(f"These headers need frames of at least {needed}B, not {frame_bytes}B.")
+    length = frame_bytes - FCS_BYTES
+    for header, inner in zip(headers, [*headers[1:], None], strict=True):
+        _put_header(frame, header, inner, length - len(frame.data))
+    frame.data += bytes(length - len(frame.data))
+    return frame

@@ -1,0 +1,96 @@
+"""The options of a run. Flags, Robot variables and keyword arguments are all made from this one model."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from nodrop.model.errors import InputError, unknown
+
+Seconds = Annotated[float, Field(ge=0.01, le=30 * 86400)]
+Rate = Annotated[float, Field(ge=1, le=1e10)]
+Count = Annotated[int, Field(ge=1, le=100_000)]
+
+# The defaults below are for hardware. The virtual lab is slow and wants quick answers.
+VIRTUAL_DEFAULTS: Mapping[str, float] = {
+    "trial_duration_s": 1,
+    "search_timeout_s": 300,
+    "min_load_pps": 1000,
+    "mrr_trials": 3,
+    "latency_duration_s": 0.5,
+    "warm_up_s": 0.2,
+    "drain_s": 0.2,
+    "link_timeout_s": 5,
+}
+
+
+def _option(default: Any, text: str) -> Any:
+    return Field(default, description=text)
+
+
+class Options(BaseModel):
+    """Rates are totals of all directions."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    topology: str | Path = _option("virtual-2n", "a topology file, virtual-2n or virtual-3n")
+    dut: str = _option("ovs-dpdk", "the data plane to test")
+    generator: str | None = _option(None, "default: trex if the topology's TG is one, else builtin")
+    nic: str | None = _option(None, "the NIC model to use, where the topology has several")
+    driver: str | None = _option(None, "how the DUT drives its ports, where it has a choice")
+    results: Path = _option(Path("results"), "the folder of stored runs")
+    build: str | None = _option(None, "a label for what is being tested")
+    cable_limit_pps: float | None = _option(None, "give a virtual lab this capacity")
+
+    goals: Literal["long", "repeated"] = _option("long", "one final trial, or the median of 21 short ones")
+    trial_duration_s: Seconds = _option(30, "length of a final trial; 1 with repeated goals")
+    loss_ratio: Annotated[float, Field(gt=0, lt=1)] = _option(0.005, "the loss that PDR allows")
+    width: Annotated[float, Field(ge=1e-6, lt=1)] = _option(
+        0.005, "relative distance between a search's bounds"
+    )
+    search_timeout_s: Seconds = _option(
+        1200, "when a search gives up; by default never under 40 final trials"
+    )
+    min_load_pps: Rate = _option(20_000, "the lowest load that a search tries")
+    max_load_pps: Rate | None = _option(None, "the highest load offered; default: line rate")
+    mrr_trials: Count = _option(10, "trials in a burst of MRR")
+    mrr_duration_s: Seconds = _option(1, "length of an MRR trial")
+    latency_duration_s: Annotated[float, Field(ge=0, le=3600)] = _option(
+        5, "length of a latency trial; 0 for none"
+    )
+    warm_up_s: Seconds = _option(2, "traffic before the first measurement")
+    drain_s: Seconds = _option(0.5, "silence after which a missing frame is lost")
+    link_timeout_s: Seconds = _option(30, "how long to wait for the first frames to come back")
+
+    def __init__(self, **values: Any) -> None:
+        for name in values.keys() - type(self).model_fields.keys():
+            raise unknown("option", name, type(self).model_fields)
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            label = short_name(str(first["loc"][0])).replace("_", " ")
+            raise InputError(f"The {label} cannot be '{first['input']}': {first['msg'].lower()}.") from None
+
+    def given(self, name: str) -> bool:
+        return name in self.model_fields_set
+
+    def changed(self, **values: Any) -> Self:
+        """A copy with these values. A name may leave out its unit."""
+        full = {short_name(name): name for name in type(self).model_fields}
+        kept = {name: getattr(self, name) for name in self.model_fields_set}
+        return type(self)(**kept | {full.get(name, name): value for name, value in values.items()})
+
+    def for_lab(self, *, virtual: bool) -> Self:
+        """With the virtual lab's defaults where they apply. These still count as not given."""
+        if not virtual:
+            return self
+        defaults = {name: value for name, value in VIRTUAL_DEFAULTS.items() if not self.given(name)}
+        return self.model_construct(set(self.model_fields_set), **dict(self) | defaults)
+
+
+def short_name(option: str) -> str:
+    """The name without its unit, as flags and Robot variables have it."""
+    return re.sub(r"_(s|pps)$", "", option)

@@ -1,0 +1,31 @@
+"""Each scenario, written once for every DUT and generator."""
+
+from dataclasses import replace
+from functools import partial
+
+from nodrop.model.errors import InputError, unknown
+from nodrop.scenarios import l2, routing
+from nodrop.scenarios.plan import Plan, Ring, Scenario
+
+__all__ = ["ONE_WAY", "SCENARIOS", "Plan", "Ring", "Scenario", "find_scenario"]
+
+SCENARIOS = {scenario.name: scenario for scenario in (*l2.SCENARIOS, *routing.SCENARIOS)}
+ONE_WAY = "-udir"
+
+
+def _one_way(scenario: Scenario, ring: Ring) -> Plan:
+    plan = scenario.plan(ring)
+    return replace(plan, directions=plan.directions[:1])
+
+
+def find_scenario(name: str) -> Scenario:
+    """A name that ends in -udir is the same scenario with traffic from west to east only."""
+    base = name.removesuffix(ONE_WAY)
+    if base not in SCENARIOS:
+        raise unknown("scenario", base, SCENARIOS)
+    scenario = SCENARIOS[base]
+    if base == name:
+        return scenario
+    if scenario.plan(Ring.example()).learns:
+        raise InputError(f"{base} cannot run one way: the DUT would never learn the destinations, and flood.")
+    return replace(scenario, name=name, plan=partial(_one_way, scenario))

@@ -1,0 +1,199 @@
+"""One test, from the start of its DUTs to its record."""
+
+import logging
+import time
+import uuid
+from collections.abc import Sequence
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Self
+
+from nodrop import __version__
+from nodrop.duts import Dut
+from nodrop.model.errors import (
+    DutCrashError,
+    InputError,
+    LabError,
+    NodropError,
+    UnsupportedError,
+    unknown,
+)
+from nodrop.model.options import Options
+from nodrop.model.point import Point
+from nodrop.model.record import DutRecord, Environment, Failure, Identity, Record, Status, Traffic
+from nodrop.model.traffic import Profile
+from nodrop.results.store import save_record
+from nodrop.testbed import support
+from nodrop.testbed.methods import find_method
+from nodrop.testbed.methods.context import Context
+from nodrop.testbed.trials import Trials
+
+if TYPE_CHECKING:
+    from nodrop.testbed.session import Session
+
+log = logging.getLogger(__name__)
+
+_FAILURES: tuple[tuple[type[BaseException], Failure], ...] = (
+    (KeyboardInterrupt, "interrupted"),
+    (DutCrashError, "crash"),
+    (LabError, "lab"),
+    (InputError, "input"),
+)
+
+
+class Benchmark:
+    def __init__(self, session: "Session", name: str, tags: Sequence[str]) -> None:
+        self.session = session
+        self.duts: list[Dut] = []
+        self.error: BaseException | None = None  # tells `finish` what kind of failure it was
+        self._stack = ExitStack()
+        self._began = time.monotonic()
+        self._profile: Profile | None = None
+        self._learns = False
+        self._trials: Trials | None = None
+        point = Point.parse(name)
+        # A test with a name of its own is a scenario of its own, whatever it starts from.
+        named = vars(point) if point else {"scenario": name}
+        self.record = Record(
+            id=uuid.uuid4().hex,
+            run=session.run,
+            test=name,
+            identity=Identity(
+                testbed=session.topology.name,
+                dut=session.dut.name,
+                generator=session.generator.name,
+                nic=session.wiring.nic,
+                **named,
+            ),
+            build=session.options.build,
+            tags=list(tags),
+            status="fail",
+            started=datetime.now(UTC),
+            environment=Environment(
+                virtual=session.topology.virtual,
+                cable_limit_pps=session.options.cable_limit_pps or session.topology.cable_limit_pps,
+                nodes=len(session.wiring.hops) + 1,
+                versions={"nodrop": __version__},
+            ),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.error = error
+        status: Status = "skip" if isinstance(error, UnsupportedError) else "fail" if error else "pass"
+        self.finish(status, (str(error) or type(error).__name__) if error else "")
+
+    def set_up(self, scenario: str, frame_size: str | int, cores: int = 1, *, configure: bool = True) -> None:
+        """Start the DUTs for a scenario. Without `configure`, they get their ports and nothing more."""
+        if self._profile:
+            raise InputError("The DUTs of this test are set up already.")
+        session = self.session
+        chosen, size = support.resolve(scenario, frame_size, cores)
+        self.record.identity.frame_size, self.record.identity.cores = size.label, cores
+        if configure and (reason := support.unsupported(session.dut, chosen, len(session.wiring.hops))):
+            raise UnsupportedError(reason)
+        rig = session.connect()
+        plan = chosen.plan(rig.ring)
+        self._profile, self._learns = Profile(plan.directions, size), plan.learns
+        self.record.environment.hosts = {host.name: host.facts for host in rig.hosts}
+        self.record.environment.versions["generator"] = rig.generator.version
+        for host in rig.hosts:
+            host.history.clear()
+        features = plan.features if configure else ((),) * len(plan.features)
+        for setup in rig.dut_setups(cores, size.max_bytes, features, session.options.driver):
+            dut = session.dut(setup)
+            self.duts.append(dut)
+            dut.start(self._stack)
+            dut.configure()
+        first = self.duts[0]
+        self.record.identity.driver = first.driver
+        self.record.environment.versions["dut"] = str(first.version)
+        self.record.tags.append(f"{len(first.setup.cpus.workers)}T{cores}C")
+
+    def dut(self, node: str | None = None) -> Dut:
+        """The DUT on a node; by default the first."""
+        by_node = {dut.host.name: dut for dut in self.duts}
+        if not by_node:
+            raise InputError("No DUT is running yet. Set up a scenario first.")
+        if node and node not in by_node:
+            raise unknown("DUT node", node, by_node)
+        return by_node[node] if node else self.duts[0]
+
+    def _max_load_pps(self, options: Options) -> float:
+        assert self.record.traffic
+        line_rate_pps = self.record.traffic.line_rate_pps
+        return min(line_rate_pps, options.max_load_pps or line_rate_pps)
+
+    def start_traffic(self) -> Trials:
+        """Load the traffic, wait until each direction forwards, and warm up."""
+        self.dut()
+        assert self._profile
+        session, profile = self.session, self._profile
+        directions, mean_bytes = len(profile.directions), profile.frame_size.mean_bytes
+        self.record.traffic = Traffic(
+            description=str(profile),
+            directions=directions,
+            flows=profile.directions[0].flows,
+            mean_frame_bytes=mean_bytes,
+            line_rate_pps=directions * session.wiring.line_rate_pps(mean_bytes),
+        )
+        generator = session.connect().generator
+        generator.load(profile)
+        trials = Trials(generator, self.duts, self.record, session.options, session.progress)
+        trials.connect(profile, self._max_load_pps(session.options), learns=self._learns)
+        self._trials = trials
+        return trials
+
+    def measure(self, method: str, **options: Any) -> Record:
+        """Run a method, with `options` in place of the run's, and return the record so far."""
+        run_method = find_method(method)
+        chosen = self.session.options.changed(**options).for_lab(virtual=self.session.topology.virtual)
+        self.record.identity.method = self.record.identity.method or method.lower()
+        trials = self._trials or self.start_traffic()
+        run_method(Context(trials, self.duts, self.record, chosen, self._max_load_pps(chosen)))
+        return self.record
+
+    def _inspect(self, dut: Dut, *, failed: bool) -> None:
+        kept = self.record.duts.setdefault(dut.host.name, DutRecord())
+        kept.version, kept.history = dut.version, list(dut.host.history)
+        kept.worker_cpus, kept.rx_queues = list(dut.setup.cpus.workers), dut.setup.rx_queues
+        try:
+            if failed:
+                kept.log = dut.log()
+                log.info("%s's log:\n%s", dut.host.name, kept.log)
+            if dut.version and not isinstance(self.error, DutCrashError):
+                kept.counters = dut.counters()
+        except NodropError as error:
+            log.info("%s could not be inspected: %s", dut.host.name, error)
+        for title, text in kept.counters.items():
+            log.info("%s's %s:\n%s", dut.host.name, title, text)
+
+    def tear_down(self, *, failed: bool = False) -> None:
+        """Keep the DUTs' counters, and on failure their logs, then undo the test's changes."""
+        duts, self.duts = self.duts, []
+        with self._stack:
+            for dut in duts:
+                self._inspect(dut, failed=failed)
+
+    def finish(self, status: Status, message: str = "") -> Record:
+        """Tear down and write the record, whatever has gone wrong."""
+        record = self.record
+        try:
+            self.tear_down(failed=status == "fail")
+        except NodropError as error:
+            if status == "pass":
+                status, message, self.error = "fail", f"The clean-up failed: {error}", error
+        finally:
+            record.status, record.message = status, message
+            if status == "fail":
+                record.failure = next(
+                    (name for kind, name in _FAILURES if isinstance(self.error, kind)), "dut"
+                )
+            record.wall_s = time.monotonic() - self._began
+            self.session.records.append(record)
+            save_record(self.session.options.results, record)
+        if record.failure == "lab":
+            self.session.disconnect()
+        return record

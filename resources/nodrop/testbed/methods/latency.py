@@ -1,0 +1,31 @@
+"""Latency at a share of the throughput that a search found."""
+
+from typing import Literal
+
+from nodrop.model.record import LatencyRecord
+from nodrop.testbed.methods.context import Context
+
+PROBE_PPS = 9000.0  # in each direction
+_IDLE_SHARE = 0.01
+
+
+def measure_at(context: Context, reference: Literal["ndr", "pdr"], percent: float) -> None:
+    """The probes are part of the load, so they never push a DUT past the rate that it was found to take."""
+    assert context.record.search
+    rate_pps = context.record.search.goals[reference].lower_bound_pps
+    if rate_pps is None or not context.options.latency_duration_s:
+        return
+    full_probe_pps = PROBE_PPS * context.traffic.directions
+    load_pps = rate_pps * percent / 100 or min(full_probe_pps, rate_pps * _IDLE_SHARE)
+    probe_pps = min(full_probe_pps, load_pps)
+    trial = context.trials.run("latency", load_pps, context.options.latency_duration_s, probe_pps=probe_pps)
+    directions = [counts.latency for counts in trial.result.directions]
+    context.record.latency.append(
+        LatencyRecord(
+            reference=reference,
+            percent=percent,
+            load_pps=load_pps,
+            probe_pps=probe_pps,
+            directions=directions,
+        )
+    )

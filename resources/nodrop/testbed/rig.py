@@ -1,0 +1,89 @@
+"""The connected lab: logins, ports and the running generator, kept from test to test."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+
+from nodrop.duts import DutSetup
+from nodrop.generators import Generator, GeneratorSetup
+from nodrop.hosts import cpus, ports
+from nodrop.hosts.host import Host
+from nodrop.hosts.ssh import Connection
+from nodrop.model.features import Feature
+from nodrop.model.topology import Login, Node, Port
+from nodrop.model.traffic import Side
+from nodrop.model.wiring import Hop, Wiring
+from nodrop.scenarios import Ring
+
+log = logging.getLogger(__name__)
+
+
+def _with_mac(host: Host, port: Port) -> Port:
+    mac = ports.mac_address(host, port)
+    if port.mac and port.mac != mac:
+        log.warning(
+            "%s has the MAC address %s, not the topology's %s. Using the real one.", port, mac, port.mac
+        )
+    return replace(port, mac=mac)
+
+
+def _machine(node: Node) -> tuple[str, int | None] | None:
+    return (node.login.host, node.login.port) if node.login else None
+
+
+class Rig:
+    def __init__(
+        self, stack: ExitStack, wiring: Wiring, generator: type[Generator], *, virtual: bool
+    ) -> None:
+        self._stack = stack
+        self._virtual = virtual
+        self._connections: dict[Login, Connection] = {}
+        self.generator_host = self._log_in(wiring.generator)
+        self.dut_hosts = [self._log_in(hop.node) for hop in wiring.hops]
+        ends: list[Wiring | Hop] = [wiring, *wiring.hops]
+        self._ports: dict[str, Mapping[Side, Port]] = {
+            host.name: {"west": _with_mac(host, end.west[0]), "east": _with_mac(host, end.east[0])}
+            for host, end in zip(self.hosts, ends, strict=True)
+        }
+        self._cores = {host.name: cpus.read_cores(host) for host in self.dut_hosts}
+        host = self.generator_host
+        self.generator = generator(GeneratorSetup(host, self._ports[host.name], wiring.speed_bps, virtual))
+        self.generator.start(stack)
+
+    def _log_in(self, node: Node) -> Host:
+        assert node.login, "a virtual lab is started first"
+        if node.login not in self._connections:
+            self._connections[node.login] = Connection(node.name, node.login)
+            self._stack.callback(self._connections[node.login].close)
+        host = Host(node, self._connections[node.login])
+        self._stack.callback(host.close)
+        return host
+
+    @property
+    def hosts(self) -> list[Host]:
+        return [self.generator_host, *self.dut_hosts]
+
+    @property
+    def ring(self) -> Ring:
+        generator, *duts = (
+            {side: str(port.mac) for side, port in ends.items()} for ends in self._ports.values()
+        )
+        return Ring(generator, tuple(duts))
+
+    def dut_setups(
+        self, cores: int, frame_bytes: int, features: tuple[tuple[Feature, ...], ...], driver: str | None
+    ) -> list[DutSetup]:
+        """Nodes that are one machine get different cores."""
+        taken = {_machine(self.generator_host.node): set(self.generator.cpus)}
+        setups = []
+        for host, wanted in zip(self.dut_hosts, features, strict=True):
+            ends = self._ports[host.name]
+            busy = taken.setdefault(_machine(host.node), set())
+            numa_node = ports.numa_node(host, ends["west"])
+            plan = cpus.plan_cpus(
+                host.name, self._cores[host.name], cores, numa_node, shared=self._virtual, taken=busy
+            )
+            busy.update((plan.main, *plan.workers))
+            setups.append(DutSetup(host, ends, cores, plan, frame_bytes, wanted, self._virtual, driver))
+        return setups

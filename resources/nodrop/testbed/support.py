@@ -1,0 +1,22 @@
+"""What can be known about a test without a lab."""
+
+from nodrop.duts import Dut
+from nodrop.model.errors import InputError
+from nodrop.model.traffic import FrameSize
+from nodrop.scenarios import Ring, Scenario, find_scenario
+
+
+def resolve(scenario_name: str, frame_size: str | int, cores: int) -> tuple[Scenario, FrameSize]:
+    """Refuses a point that no lab could run."""
+    scenario = find_scenario(scenario_name)
+    if cores < 1:
+        raise InputError(f"A test needs at least 1 core, not {cores}.")
+    try:
+        return scenario, FrameSize.parse(frame_size, scenario.smallest_frame_bytes)
+    except InputError as error:
+        raise InputError(f"{scenario.name}: {error}") from None
+
+
+def unsupported(dut: type[Dut], scenario: Scenario, duts: int = 1) -> str | None:
+    reasons = (dut.unsupported(features) for features in scenario.plan(Ring.example(duts)).features)
+    return next(filter(None, reasons), None)

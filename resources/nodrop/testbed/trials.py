@@ -1,0 +1,96 @@
+"""Runs a test's trials: checks each one, repeats one that the generator spoilt, and records them all."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from nodrop.duts import Dut
+from nodrop.generators import Generator
+from nodrop.model.errors import DutError, LabError
+from nodrop.model.options import Options
+from nodrop.model.record import Record, TrialRecord
+from nodrop.model.traffic import Profile
+from nodrop.model.trial import TrialSpec
+from nodrop.testbed.judge import judge
+
+log = logging.getLogger(__name__)
+
+_TRIES = 3
+_GENTLE_PPS = 4000.0
+_CONNECT_S = 0.02
+
+
+def describe(trial: TrialRecord) -> str:
+    result = trial.result
+    share = f" ({result.lost / result.sent:.3%})" if result.lost and result.sent else ""
+    notes = [*trial.faults, *["stopped early"] * result.stopped_early, *["trying again"] * trial.discarded]
+    return (
+        f"{trial.purpose:<9} {result.spec.load_pps:>13,.0f} pps for {result.spec.duration_s:>5.3g} s: "
+        f"{result.sent:,} sent, {result.lost:,} lost{share}{''.join(f'; {note}' for note in notes)}"
+    )
+
+
+class Trials:
+    def __init__(
+        self,
+        generator: Generator,
+        duts: Sequence[Dut],
+        record: Record,
+        options: Options,
+        progress: Callable[[str], None],
+    ) -> None:
+        self._generator = generator
+        self._duts = duts
+        self._record = record
+        self._options = options
+        self._progress = progress
+
+    def run(
+        self, purpose: str, load_pps: float, duration_s: float, *, exact: bool = True, **spec: Any
+    ) -> TrialRecord:
+        """Without `exact`, a generator that falls short is expected, and no reason to try again."""
+        asked = TrialSpec(load_pps=load_pps, duration_s=duration_s, drain_s=self._options.drain_s, **spec)
+        for tries_left in reversed(range(_TRIES)):
+            result = self._generator.trial(asked)
+            verdict = judge(result)
+            trial = TrialRecord(
+                purpose=purpose,
+                result=result,
+                faults=list(verdict.faults),
+                counted_lost=verdict.counted_lost,
+                discarded=verdict.absurd or (exact and verdict.hiccup and tries_left > 0),
+            )
+            self._record.trials.append(trial)
+            self._record.traffic_s += result.sending_s
+            log.info(describe(trial))
+            if purpose not in ("connect", "warm-up"):
+                self._progress(f"  {describe(trial)}")
+            for dut in self._duts:
+                dut.check_alive()
+            if not trial.discarded:
+                return trial
+        raise LabError(f"The generator gave {verdict.faults[0]}, {_TRIES} times. Is there a loop?")
+
+    def connect(self, profile: Profile, max_load_pps: float, *, learns: bool) -> None:
+        """Wait until every direction forwards, then warm up."""
+        options = self._options
+        load_pps = min(max_load_pps, max(options.min_load_pps, _GENTLE_PPS))
+        deadline = time.monotonic() + options.link_timeout_s
+        while True:
+            result = self.run("connect", load_pps, _CONNECT_S, exact=False).result
+            pairs = zip(profile.directions, result.directions, strict=True)
+            silent = [(direction, counts) for direction, counts in pairs if not counts.received]
+            if not silent:
+                break
+            if time.monotonic() < deadline:
+                continue
+            ways = " or from ".join(str(direction) for direction, _ in silent)
+            if any(not counts.sent for _, counts in silent):
+                raise LabError(f"The generator could not send from {ways}. Check that its links are up.")
+            raise DutError(
+                f"The DUT drops everything: no frame was forwarded from {ways} in "
+                f"{options.link_timeout_s:g} s. Check its configuration and counters in the log, and the cables."
+            )
+        flows = sum(direction.flows for direction in profile.directions) if learns else 0
+        self.run("warm-up", load_pps, max(options.warm_up_s, 1.5 * flows / load_pps), exact=False)

@@ -1,0 +1,24 @@
+import pytest
+from hypothesis import settings
+
+from tests.support import programs
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--record", action="store_true", help="record the replayed exchanges anew, from real programs"
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*programs): runs only where vpp or trex is installed")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        for name in marker.args:
+            if reason := programs.missing(name):
+                pytest.skip(reason)

@@ -1,0 +1,15 @@
+"""The programs that no distribution packages. Tests that need one run wherever it is found."""
+
+import os
+import shutil
+from pathlib import Path
+
+
+def missing(name):
+    """Why tests of this program are skipped, or None if it is here."""
+    if name == "vpp" and not (os.environ.get("NODROP_VPP_PREFIX") or shutil.which("vpp")):
+        return "VPP is not installed (set NODROP_VPP_PREFIX); its driver is tested by replay only"
+    in_opt = (path for pattern in ("*", "*/*") for path in Path("/opt").glob(f"{pattern}/_t-rex-64"))
+    if name == "trex" and not (os.environ.get("NODROP_TREX_DIR") or any(in_opt)):
+        return "TRex is not installed (set NODROP_TREX_DIR); its driver is tested by replay only"
+    return None

@@ -14,9 +14,10 @@ MIN_LOAD, MAX_LOAD = 2e4, 29.76e6
 # A model turns random numbers, capacity, load and duration into the frames lost up to each moment.
 Losses = Callable[[float], float]
 Model = Callable[[Generator, float, float, float], Losses]
+LossRate = Callable[[float, float], float]  # of capacity and load
 
 
-def steady(loss_pps: Callable[[float, float], float]) -> Model:
+def steady(loss_pps: LossRate) -> Model:
     """A loss rate that follows from capacity and load alone."""
     return lambda rng, capacity, load, duration: lambda t: max(0.0, loss_pps(capacity, load)) * t
 
@@ -25,27 +26,28 @@ def buffered(buffer_s: float) -> Model:
     return lambda rng, capacity, load, duration: lambda t: (load - capacity) * t - capacity * buffer_s
 
 
-def poisson(loss_pps: Callable[[float, float], float]) -> Model:
-    """Frames lost independently of each other."""
+def poisson(loss_pps: LossRate, burst_frames: int = 1) -> Model:
+    """Frames, or bursts of them, lost independently of each other."""
 
     def model(rng: Generator, capacity: float, load: float, duration: float) -> Losses:
-        return by_second(rng.poisson(loss_pps(capacity, load) * slices(duration)), duration)
+        bursts = rng.poisson(loss_pps(capacity, load) / burst_frames * slices(duration))
+        return by_second(bursts * burst_frames, duration)
 
     return model
 
 
-def knee(softness: float) -> Model:
-    return poisson(lambda c, load: softness * c * float(np.logaddexp(0, (load / c - 1) / softness)))
+def knee_pps(softness: float) -> LossRate:
+    return lambda c, load: softness * c * float(np.logaddexp(0, (load / c - 1) / softness))
 
 
-def rounded_knee(span: float) -> Model:
+def parabola_pps(span: float) -> LossRate:
     """A parabola joins no loss to the hard limit's line."""
 
     def loss_pps(capacity: float, load: float) -> float:
         over = max(0.0, load / capacity - 1 + span)
         return capacity * (over**2 / (4 * span) if over < 2 * span else over - span)
 
-    return poisson(loss_pps)
+    return loss_pps
 
 
 def jitter(deviation: float) -> Model:
@@ -107,9 +109,9 @@ TUNING: dict[str, Model] = {
     "hard limit": power(0),
     "small buffer": buffered(0.001),
     "large buffer": buffered(0.02),
-    "sharp knee": knee(0.002),
-    "soft knee": knee(0.01),
-    "rounded knee": rounded_knee(0.03),
+    "sharp knee": poisson(knee_pps(0.002)),
+    "soft knee": poisson(knee_pps(0.01)),
+    "rounded knee": poisson(parabola_pps(0.03)),
     "slight jitter": jitter(0.003),
     "jitter": jitter(0.01),
     "flutter": flutter(0.005),
@@ -129,9 +131,9 @@ HELD_OUT: dict[str, Model] = {
     "small buffer": buffered(0.0003),
     "medium buffer": buffered(0.006),
     "large buffer": buffered(0.05),
-    "sharp knee": knee(0.004),
-    "soft knee": knee(0.025),
-    "rounded knee": rounded_knee(0.1),
+    "sharp knee": poisson(knee_pps(0.004)),
+    "soft knee": poisson(knee_pps(0.025)),
+    "rounded knee": poisson(parabola_pps(0.1)),
     "slight jitter": jitter(0.0015),
     "jitter": jitter(0.02),
     "flutter": flutter(0.012),

@@ -101,7 +101,9 @@ def fit_line(points: Sequence[Point], width: float) -> Line | None:
         if excess_pps > slack_pps and longest.seconds > anchor.seconds and line.slope == 1:
             frames = excess_pps / (1 / anchor.seconds - 1 / longest.seconds)
             line = Line(line.capacity - frames / anchor.seconds / line.slope, line.slope, frames)
-        fits = all(abs(line.loss_pps(p.load, p.seconds) - p.loss_pps) <= slack_pps for p in near)
+        # A large buffer is worth knowing of even through some noise.
+        limit_pps = max(slack_pps, excess_pps / 4 if line.buffer_frames else 0.0)
+        fits = all(abs(line.loss_pps(p.load, p.seconds) - p.loss_pps) <= limit_pps for p in near)
         if fits and all(line.loss_pps(p.load, p.seconds) for p in lossy) and line.slope > 0.5:
             return line
     return None

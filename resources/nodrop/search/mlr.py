@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from nodrop.model.errors import InputError
 from nodrop.search.forecast import Line
 from nodrop.search.seeker import Seeker
-from nodrop.search.terms import Goal, GoalResult, Trial, as_asked, require_loads, require_positive
+from nodrop.search.terms import Goal, GoalResult, Measure, Trial, as_asked, require_loads, require_positive
 
-Measure = Callable[[float, float], Trial]
 MeasureWithBudget = Callable[[float, float, int | None], Trial]
 
 

@@ -92,6 +92,9 @@ class Seeker(Ledger):
             return max(curve.load_losing(TAIL_FRAMES / goal.initial_trial_duration), middle or 0.0)
         points = points_of(self.trials)
         lossy = [point for point in points if point.loss_pps and point.load in (low, high)]
+        if low is None and lossy and lossy[0].loss_pps > 0.95 * lossy[0].load:
+            # Forwarding under such overload misleads, and a chance loss far too low would cap the result.
+            return 4 * (lossy[0].load - lossy[0].loss_pps)
         if curve is None and lossy:
             curve = secant(points, lossy[0])
         guess = curve.threshold(goal.loss_ratio, goal.initial_trial_duration) if curve else None
@@ -104,7 +107,8 @@ class Seeker(Ledger):
         final = goal.final_trial_duration
         if goal.exceed_ratio and (pick := self.scout()):
             return pick  # repeats have overturned what the first trials suggested
-        low, high = self.leaning(scouting=False)
+        # Where one loss decides a load, a few good trials promise nothing, so each pick is seen through.
+        low, high = self.leaning(scouting=False) if goal.exceed_ratio else (self.lower, self.upper)
         if low and high and self.narrow(low, high):
             return self.confirm(low, high), final
         if low == self.max_load or (high is None and self.leaning(scouting=True)[0] == self.max_load):
@@ -112,7 +116,7 @@ class Seeker(Ledger):
         if high == self.min_load:
             return self.min_load, final
         if self.last_pick and inside(low, self.last_pick, high):
-            return self.last_pick, final  # it passed its screening
+            return self.last_pick, final  # no loss so far, but not yet a bound
         self.count_streak(low, high)
         curve = self.curve()
         if isinstance(curve, Tail) and goal.loss_ratio * curve.anchor.load > curve.anchor.loss_pps:

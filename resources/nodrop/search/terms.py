@@ -1,6 +1,7 @@
 """Goals, trials and results, in the terms of RFC 9971. Loads are frames a second, durations seconds."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from numbers import Real
 
@@ -85,6 +86,9 @@ class GoalResult:
     trials: tuple[Trial, ...] = field(repr=False)  # of the whole search, in order
 
 
+Measure = Callable[[float, float], Trial]
+
+
 def as_asked(trial: Trial, load: float, duration: float) -> Trial:
     """File a trial under the load and duration that were asked for. A measurer may round them, no more."""
     if not isinstance(trial, Trial):
@@ -95,6 +99,13 @@ def as_asked(trial: Trial, load: float, duration: float) -> Trial:
             f"but returned load {trial.load:g} and duration {trial.duration:g}."
         )
     return replace(trial, load=load, duration=duration)
+
+
+def whole_trial(measure: Measure, load: float, duration: float) -> Trial:
+    trial = as_asked(measure(load, duration), load, duration)
+    if trial.stopped_after is not None:
+        raise InputError(f"The measure function cut a trial short, but this method needs all of it: {trial}.")
+    return trial
 
 
 PRESETS: dict[str, tuple[Goal, Goal]] = {

@@ -1,0 +1,114 @@
+"""Calls to a running VPP. Every reply is checked, and every change goes into the history."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from nodrop.duts.vpp.retvals import retval_name
+from nodrop.hosts.host import Host, abridge, wait_for
+from nodrop.model.errors import DutError, InputError, LabError
+
+if TYPE_CHECKING:
+    from nodrop.duts.vpp.wire import Wire
+
+TIMEOUT_S = 30.0
+_CALLS_IN_FLIGHT = 500
+_CALLS_NOTED = 3
+_DYING_S = 3.0  # VPP's socket closes before its process has ended
+_SECRET_FIELD = re.compile(r"(crypto|integrity|private|auth)_key|secret|password|^key$")
+_SECRET_WORD = re.compile(
+    r"((?:crypto-key|integ-key|private-key|secret|password|shared-key-mic(?: +hex)?) +)\S+"
+)
+
+Args = Mapping[str, Any]
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {k: "***" if _SECRET_FIELD.search(str(k)) else _without_secrets(v) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_secrets(item) for item in value]
+    return value.hex() if isinstance(value, bytes) else value
+
+
+def _describe(name: str, args: Args) -> str:
+    shown = _without_secrets(args).items()
+    words = (f"{k}={json.dumps(v, default=str) if isinstance(v, dict | list) else v}" for k, v in shown)
+    return " ".join([name, *words])
+
+
+class Api:
+    def __init__(self, wire: "Wire", host: Host, check_alive: Callable[[], None], prefix: str) -> None:
+        """`check_alive` raises if VPP has ended. `prefix` is where it is installed."""
+        self._wire = wire
+        self._host = host
+        self._check_alive = check_alive
+        self._prefix = prefix
+        self._silence: DutError | None = None
+
+    def _guarded(self, doing: str, action: Callable[[], Any]) -> Any:
+        """Tells a crash and a hang from a lost connection, on which `check_alive` fails too."""
+        if self._silence:
+            raise self._silence  # asking again would only cost another time-out
+        try:
+            return action()
+        except LabError as error:
+            wait_for(self._check_alive, _DYING_S)
+            self._silence = DutError(f"vpp on {self._host.name} did not answer {doing}: {error}")
+            raise self._silence from None
+
+    def open(self) -> None:
+        self._guarded("the first call", self._wire.open)
+
+    def _exchange(self, calls: Sequence[tuple[str, Args]], doing: str, timeout_s: float) -> list[Any]:
+        return list(self._guarded(doing, lambda: self._wire.exchange(calls, timeout_s)))
+
+    def _checked(self, name: str, args: Args, reply: Any) -> Any:
+        if isinstance(reply, dict) and (retval := reply.get("retval")):
+            error = retval_name(retval, self._host.read(f"{self._prefix}/include/vnet/error.h"))
+            said = reply.get("error_string", "").strip("\0\n ")
+            # Drivers of devices have numbers of their own, and explain them.
+            why = f"{said} ({retval})" if said else f"{error} ({retval})"
+            raise DutError(f"vpp on {self._host.name} refused '{_describe(name, args)}': {why}.")
+        return reply
+
+    def query(self, name: str, /, **args: Any) -> Any:
+        """A call that changes nothing, and so stays out of the history."""
+        (reply,) = self._exchange([(name, args)], name, TIMEOUT_S)
+        return self._checked(name, args, reply)
+
+    def call(self, name: str, /, **args: Any) -> Any:
+        """The reply's fields as plain data; for a dump, a list of them."""
+        self._host.note(f"vpp api: {_describe(name, args)}")
+        return self.query(name, **args)
+
+    def bulk(self, name: str, each: Iterable[Args]) -> int:
+        """Many calls of one message, without waiting for each reply. Returns how many there were."""
+        source, count = iter(each), 0
+        try:
+            while window := list(islice(source, _CALLS_IN_FLIGHT)):
+                for args in window[: max(0, _CALLS_NOTED - count)]:
+                    self._host.note(f"vpp api: {_describe(name, args)}")
+                replies = self._exchange([(name, args) for args in window], name, TIMEOUT_S)
+                count += len(window)
+                for args, reply in zip(window, replies, strict=True):
+                    self._checked(name, args, reply)
+        finally:
+            if count > _CALLS_NOTED:
+                self._host.note(f"vpp api: ... {count - _CALLS_NOTED} more of {name}")
+        return count
+
+    def cli(self, line: str, *, quiet: bool = False, timeout_s: float = TIMEOUT_S) -> str:
+        """The command's output. `quiet` keeps one that changes nothing out of the history."""
+        if not line.strip():
+            raise InputError("The VPP command is empty.")
+        shown = _SECRET_WORD.sub(r"\1***", line)
+        if not quiet:
+            self._host.note(f"vppctl {shown}")
+        (reply,) = self._exchange([("cli_inband", {"cmd": line})], f"'{shown}'", timeout_s)
+        if reply["retval"]:
+            said = _SECRET_WORD.sub(r"\1***", abridge(reply["reply"].strip()))
+            raise DutError(f"vpp on {self._host.name} refused '{shown}': {said}")
+        return str(reply["reply"])

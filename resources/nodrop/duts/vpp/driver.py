@@ -1,0 +1,127 @@
+"""A private VPP for each test. The system's own is not touched."""
+
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from nodrop.duts.base import Dut, DutSetup
+from nodrop.duts.vpp import ip, l2, ports, startup, telemetry
+from nodrop.duts.vpp.api import Api
+from nodrop.hosts.host import abridge
+from nodrop.model.errors import DutCrashError, DutError, LabError, UnsupportedError
+from nodrop.model.features import Feature
+from nodrop.model.traffic import Side
+
+if TYPE_CHECKING:
+    from nodrop.duts.vpp.wire import Wire
+
+_FAMILIES = (l2, ip)
+_SIGNAL_MARK = "received signal"
+_LINES_BEFORE_BACKTRACE = 5
+
+
+class Vpp(Dut):
+    name = "vpp"
+    drivers = ("dpdk", "avf", "rdma")
+    translators: ClassVar[Mapping[type[Feature], Callable[[Any, Any], None]]] = {
+        feature: translate for family in _FAMILIES for feature, translate in family.TRANSLATORS.items()
+    }
+
+    api: Api  # set by `start`
+
+    def __init__(self, setup: DutSetup) -> None:
+        super().__init__(setup)
+        self.indexes: dict[Side, int] = {}  # each port's sw_if_index
+        self._period: telemetry.Period | None = None
+
+    def _library_folder(self, prefix: PurePosixPath) -> PurePosixPath:
+        """VPP looks for plugins beside its binary, and says nothing of one that it does not find."""
+        host = self.host
+        found = host.glob(f"{prefix}/lib*/vpp_plugins/*.so") + host.glob(f"{prefix}/lib*/*/vpp_plugins/*.so")
+        plugins = {path.name: path for path in map(PurePosixPath, found)}
+        missing = [name for name in startup.needed_plugins(self.setup) if name not in plugins]
+        if missing or not plugins:
+            raise LabError(
+                f"{host.name}: the VPP in {prefix} lacks {', '.join(missing) or 'its plugins'}. "
+                f"Install {'vpp-plugin-dpdk' if 'dpdk_plugin.so' in missing else 'vpp-plugin-core'}."
+            )
+        return next(iter(plugins.values())).parents[1]
+
+    def _connect(self, stack: ExitStack, socket_path: str) -> "Wire":
+        from nodrop.duts.vpp.wire import Wire  # vpp-papi is slow to import
+
+        def listening() -> bool:
+            # The file appears a moment before VPP accepts on it. Flags 00010000 mark a listener.
+            rows = (self.host.read("/proc/net/unix") or "").splitlines()
+            return any(row.endswith(f" {socket_path}") and " 00010000 " in row for row in rows)
+
+        self.await_start(listening)
+        try:
+            pipe = self.host.pipe("relay", socket_path)
+        except LabError:
+            self.check_alive()
+            raise
+        stack.callback(pipe.close)
+        return Wire(pipe)
+
+    def start(self, stack: ExitStack) -> None:
+        host, setup = self.host, self.setup
+        if setup.driver and not setup.uses_pci:
+            raise UnsupportedError(f"VPP's {setup.driver} driver needs PCI ports, not Linux interfaces.")
+        binary = host.program("vpp", package="vpp")
+        prefix = PurePosixPath(host.resolve(binary) or binary).parent.parent
+        # Unpacked packages have no path to their own libraries built in.
+        env = {"LD_LIBRARY_PATH": str(self._library_folder(prefix))}
+        devices = ports.take_ports(setup, stack)
+        self.driver = "+".join(dict.fromkeys(startup.port_driver(setup, p) for p in setup.ports.values()))
+
+        folder, name = host.make_folder(stack, "vpp"), f"nodrop-{secrets.token_hex(4)}"
+        host.write(f"{folder}/startup.conf", startup.startup_conf(setup, folder, name))
+        # A crash leaves these behind.
+        host.undo_by_command(stack, ["rm", "-f", f"/dev/shm/{name}-global_vm", f"/dev/shm/{name}-vpe-api"])
+        argv = [binary, "-c", f"{folder}/startup.conf"]
+        self.process = host.spawn(
+            stack, argv, f"{folder}/vpp.log", env=env, cwd=folder, cpus=[setup.cpus.main]
+        )
+        self.api = Api(self._connect(stack, f"{folder}/api.sock"), host, self.check_alive, str(prefix))
+        try:
+            self.api.open()
+            self.version = self.api.query("show_version")["version"]
+            self.indexes = ports.add_ports(self.api, setup, devices)
+        except DutCrashError:
+            raise
+        except DutError as error:
+            raise LabError(
+                f"vpp on {host.name} cannot open its ports: {error} Its log ends:\n{self._log_tail()}"
+            ) from None
+        self.port_names = {side: side for side in setup.ports}
+
+    def configure(self) -> None:
+        super().configure()
+        ip.await_mld_reports(self)
+
+    def check_alive(self) -> None:
+        """VPP catches a fatal signal, prints a backtrace and aborts, so only its log has the first signal."""
+        if not (self.process and (how := self.process.ended())):
+            return
+        lines = self.log().strip().splitlines()
+        marks = [number for number, line in enumerate(lines) if _SIGNAL_MARK in line]
+        tail = self._log_tail()
+        if marks:
+            caught = lines[marks[-1]].partition(_SIGNAL_MARK)[2].split(",")[0].strip()
+            how = f"received {caught} and {how}"
+            tail = abridge("\n".join(lines[max(0, marks[-1] - _LINES_BEFORE_BACKTRACE) :]))
+        said = f"Its log ends:\n{tail}" if tail else "Its log is empty."
+        raise DutCrashError(f"vpp on {self.host.name} crashed: it {how}. {said}")
+
+    def counters(self) -> dict[str, str]:
+        return telemetry.counters(self.api)
+
+    def reset_telemetry(self) -> bool:
+        self._period = telemetry.Period(self.api)
+        return True
+
+    def telemetry(self) -> dict[str, Any]:
+        return self._period.read() if self._period else {}

@@ -1,0 +1,67 @@
+"""IPv4 and IPv6 routing."""
+
+import re
+from typing import TYPE_CHECKING
+
+from nodrop.duts.vpp import telemetry
+from nodrop.duts.vpp.api import TIMEOUT_S
+from nodrop.hosts.host import wait_for
+from nodrop.model.errors import DutError
+from nodrop.model.features import Address, Neighbor, Routes
+
+if TYPE_CHECKING:
+    from nodrop.duts.vpp.driver import Vpp
+
+_SLOWEST_ROUTES_A_S = 5000
+_MLD_TIMEOUT_S = 2.0
+
+
+def address(vpp: "Vpp", feature: Address) -> None:
+    index = vpp.indexes[feature.port]
+    vpp.api.call("sw_interface_add_del_address", sw_if_index=index, prefix=str(feature.address), is_add=True)
+
+
+def neighbor(vpp: "Vpp", feature: Neighbor) -> None:
+    entry = {
+        "sw_if_index": vpp.indexes[feature.port],
+        "ip_address": str(feature.address),
+        "mac_address": feature.mac,
+        "flags": "IP_API_NEIGHBOR_FLAG_STATIC",
+    }
+    vpp.api.call("ip_neighbor_add_del", neighbor=entry, is_add=True)
+
+
+def fib_size(vpp: "Vpp", version: int, length: int) -> int:
+    """The number of prefixes of one length in the default table."""
+    summary = vpp.api.cli(f"show {'ip' if version == 4 else 'ip6'} fib index 0 summary", quiet=True)
+    found = re.search(rf"^ *{length} +(\d+) *$", summary, re.MULTILINE)
+    return int(found[1]) if found else 0
+
+
+def routes(vpp: "Vpp", feature: Routes) -> None:
+    """The CLI counts through a range inside VPP, several times faster than a message for each route.
+
+    It reports no failure of a single route, so the table is checked afterwards.
+    """
+    first, count, via = feature.first, feature.count, feature.via
+    before = fib_size(vpp, first.version, first.prefixlen)
+    line = f"ip route add count {count} {first} via {via.address} {vpp.port_names[via.port]}"
+    vpp.api.cli(line, timeout_s=TIMEOUT_S + count / _SLOWEST_ROUTES_A_S)
+    if (added := fib_size(vpp, first.version, first.prefixlen) - before) != count:
+        raise DutError(f"vpp on {vpp.host.name} added {added:,} of {count:,} routes from {first}.")
+    last = first.network_address + (count - 1) * first.num_addresses
+    vpp.api.query("ip_route_lookup", prefix=f"{last}/{first.prefixlen}", exact=1)
+
+
+def await_mld_reports(vpp: "Vpp") -> None:
+    """Within a second an IPv6 port sends one report, which no setting stops. It must not reach a trial."""
+    ports = {f.port for f in vpp.setup.features if isinstance(f, Address) and f.address.version == 6}
+
+    def sent() -> bool:
+        return telemetry.main_thread_vectors(vpp.api, "ip6-rewrite-mcast") >= len(ports)
+
+    if ports:
+        wait_for(sent, _MLD_TIMEOUT_S)
+
+
+TRANSLATORS = {Address: address, Neighbor: neighbor, Routes: routes}

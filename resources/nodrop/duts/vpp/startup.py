@@ -1,0 +1,131 @@
+"""VPP's startup.conf, worked out from a test's setup alone."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from nodrop.duts.base import DutSetup
+from nodrop.hosts.cpus import cpu_list
+from nodrop.model.features import Feature, Routes
+from nodrop.model.topology import Port
+
+DESCRIPTORS = 1024
+
+# A feature that lives in plugins names them here. Those of VPP's core need no entry.
+FEATURE_PLUGINS: Mapping[type[Feature], tuple[str, ...]] = {}
+# iavf is not among these: it was a plugin in older releases, and is a built-in driver now.
+_DRIVER_PLUGINS = {"af_packet": "af_packet_plugin.so", "dpdk": "dpdk_plugin.so", "rdma": "rdma_plugin.so"}
+_OLD_IAVF_PLUGIN = "dev_iavf_plugin.so"
+
+_ONE_BUFFER_FRAME_BYTES = 1800  # of a buffer's 2048, which leaves room for tunnel headers
+_BUFFER_BYTES = 2560  # with its metadata
+_HEAP_BYTES_A_ROUTE = 700
+_STATS_BYTES_A_ROUTE = 96  # for each thread, and enough for the counter vectors to grow by copying
+_ROUTES_BY_HAND = 2_000_000  # the room left when the features are not known
+
+
+def port_driver(setup: DutSetup, port: Port) -> str:
+    return (setup.driver or "dpdk") if port.pci_address else "af_packet"
+
+
+def _drivers(setup: DutSetup) -> set[str]:
+    return {port_driver(setup, port) for port in setup.ports.values()}
+
+
+def worker_cpus(setup: DutSetup) -> list[int]:
+    """VPP refuses a worker on the main thread's CPU. There the main thread forwards instead."""
+    return [cpu for cpu in setup.cpus.workers if cpu != setup.cpus.main]
+
+
+def threads(setup: DutSetup) -> int:
+    return 1 + len(worker_cpus(setup))
+
+
+def chains_buffers(setup: DutSetup) -> bool:
+    return setup.frame_bytes > _ONE_BUFFER_FRAME_BYTES
+
+
+def needed_plugins(setup: DutSetup) -> list[str]:
+    for_ports = (_DRIVER_PLUGINS[driver] for driver in _drivers(setup) if driver in _DRIVER_PLUGINS)
+    for_features = (name for feature in setup.features for name in FEATURE_PLUGINS.get(type(feature), ()))
+    return sorted({*for_ports, *for_features})
+
+
+def _megabytes(size_bytes: int, step_mb: int) -> int:
+    return step_mb * math.ceil(size_bytes / (step_mb << 20))
+
+
+@dataclass(frozen=True)
+class Memory:
+    heap_mb: int
+    stats_mb: int
+    buffers: int  # on each NUMA node
+
+    @classmethod
+    def plan(cls, setup: DutSetup) -> "Memory":
+        routes = setup.routes if setup.features else _ROUTES_BY_HAND
+        # Every descriptor may hold a buffer, and a thread keeps a cache of them and a vector in flight.
+        queues = len(setup.ports) * (setup.rx_queues + threads(setup)) if setup.uses_pci else 0
+        in_flight = 256 * math.ceil(setup.frame_bytes / 2048)
+        needed = queues * DESCRIPTORS + threads(setup) * (512 + in_flight)
+        return cls(
+            heap_mb=512 + 64 * threads(setup) + _megabytes(routes * _HEAP_BYTES_A_ROUTE, 64),
+            stats_mb=32 + _megabytes(routes * _STATS_BYTES_A_ROUTE * threads(setup), 32),
+            buffers=max(16384 if setup.uses_pci else 4096, 2 * needed),
+        )
+
+    @property
+    def buffers_mb(self) -> int:
+        return _megabytes(self.buffers * _BUFFER_BYTES, 32) + 32  # the drivers' rings take the rest
+
+
+def _plugins(setup: DutSetup) -> list[str]:
+    enabled = needed_plugins(setup) + [_OLD_IAVF_PLUGIN] * ("avf" in _drivers(setup))
+    lines = [f"plugin {name} {{ enable }}" for name in enabled]
+    if setup.features:
+        return ["plugin default { disable }", *lines]
+    # Given no devices, the dpdk plugin takes every NIC that is down.
+    return lines + ["plugin dpdk_plugin.so { disable }"] * ("dpdk" not in _drivers(setup))
+
+
+def _dpdk(setup: DutSetup, name: str) -> list[str]:
+    if "dpdk" not in _drivers(setup):
+        return []
+    queues = f"num-rx-queues {setup.rx_queues} num-tx-queues {threads(setup)}"
+    return [
+        f"dev default {{ {queues} num-rx-desc {DESCRIPTORS} num-tx-desc {DESCRIPTORS} }}",
+        *(f"dev {p.pci_address} {{ name {side} }}" for side, p in setup.ports.items() if p.pci_address),
+        f"uio-driver {setup.host.node.uio_driver}",
+        f"file-prefix {name}",
+        # Without these two, DPDK cannot use its vector code.
+        "no-tx-checksum-offload",
+        *["no-multi-seg"] * (not chains_buffers(setup)),
+    ]
+
+
+def _ip6(setup: DutSetup) -> list[str]:
+    routes = sum(f.count for f in setup.features if isinstance(f, Routes) and f.first.version == 6)
+    return [f"hash-buckets {1 << (routes // 2).bit_length()}"] if routes > 65536 else []
+
+
+def startup_conf(setup: DutSetup, folder: str, name: str) -> str:
+    """`folder` takes the sockets and `name` marks the shared memory, so that no other VPP is disturbed."""
+    memory, workers = Memory.plan(setup), worker_cpus(setup)
+    page_size = "2M" if setup.uses_pci else "default"
+    stanzas = {
+        "unix": ["nodaemon", "nosyslog", "nocolor", f"runtime-dir {folder}", f"cli-listen {folder}/cli.sock"],
+        "api-segment": [f"prefix {name}"],
+        "socksvr": [f"socket-name {folder}/api.sock"],
+        "cpu": [f"main-core {setup.cpus.main}", *[f"corelist-workers {cpu_list(workers)}"] * bool(workers)],
+        "memory": [f"main-heap-size {memory.heap_mb}M", f"main-heap-page-size {page_size}"],
+        "statseg": [f"socket-name {folder}/stats.sock", f"size {memory.stats_mb}M", f"page-size {page_size}"],
+        "buffers": [f"buffers-per-numa {memory.buffers}", f"page-size {page_size}"],
+        "plugins": _plugins(setup),
+        "dpdk": _dpdk(setup, name),
+        "ip6": _ip6(setup),
+    }
+    return "".join(
+        f"{title} {{\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+        for title, lines in stanzas.items()
+        if lines
+    )

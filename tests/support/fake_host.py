@@ -63,7 +63,13 @@ class FakeShell:
         return {a: f"enp{n}" for n, a in enumerate(self.bound) if self.bound[a] == self._kernel[a]}
 
     def open(self):
-        return {"replayed": [], "pid": 4000, "lockable_bytes": None, "facts": {"kernel": "6.8.0"}}
+        return {
+            "replayed": [],
+            "pid": 4000,
+            "cache": "/var/cache/nodrop",
+            "lockable_bytes": None,
+            "facts": {"kernel": "6.8.0"},
+        }
 
     def which(self, candidates):
         found = (name for name in candidates if PurePosixPath(name).name not in self.missing_programs)

@@ -51,6 +51,7 @@ class Shell:
         return {
             "replayed": replayed,
             "pid": os.getpid(),
+            "cache": os.environ.get("NODROP_CACHE", "/var/cache/nodrop"),
             "lockable_bytes": None if real_root or hard_limit == resource.RLIM_INFINITY else hard_limit,
             "facts": {
                 "kernel": platform.release(),

@@ -28,10 +28,8 @@ class Linux(Dut):
         rules = ["add table netdev xconnect"]
         for side, near, far in zip(feature.ports, names, reversed(names), strict=True):
             self._ip("link", "set", "dev", near, "promisc", "on")
-            rules += [
-                f'add chain netdev xconnect {side} {{ type filter hook ingress device "{near}" priority 0; }}',
-                f'add rule netdev xconnect {side} fwd to "{far}"',
-            ]
+            hook = f'type filter hook ingress device "{near}" priority 0'
+            rules.append(f'add chain netdev xconnect {side} {{ {hook}; fwd to "{far}"; }}')
         nft = self.host.program("nft", package="nftables")
         self.host.run([*self._netns.enter, nft, "-f", "-"], stdin="\n".join(rules) + "\n")
 

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 COMMAND_TIMEOUT_S = 30.0
 _UNDO_TIMEOUT_S = 75.0
-_LINES_SHOWN = 60
+_LINES_SHOWN = 100
 
 
 class CommandError(LabError):
@@ -87,6 +87,7 @@ class Host:
         self.shell = self.agent("shell")
         hello = self.shell.call("open", timeout_s=_UNDO_TIMEOUT_S)
         self.facts: dict[str, str] = hello["facts"]
+        self.cache: str = hello["cache"]  # a folder for what is costly to make again
         self.agent_pid: int = hello["pid"]
         self.lockable_bytes: int | None = hello["lockable_bytes"]
         for line in hello["replayed"]:
@@ -200,7 +201,11 @@ class Host:
             raise RefusedError(f"{error} (writing {path})") from None
 
     def write(self, path: str, text: str) -> None:
-        self.note(f"cat > {shlex.quote(path)} <<EOF\n{text}EOF" if "\n" in text else f"echo {text} > {path}")
+        self.note(
+            f"cat > {shlex.quote(path)} <<EOF\n{abridge(text)}\nEOF"
+            if "\n" in text
+            else f"echo {text} > {path}"
+        )
         self.write_bytes(path, text.encode())
 
     def make_folder(self, stack: ExitStack, name: str) -> str:

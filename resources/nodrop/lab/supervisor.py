@@ -17,6 +17,7 @@ USER = "nodrop"
 USER_ID = 1000
 READY = "ready"
 
+_KEPT_VARIABLES = ("PATH", "NODROP_CACHE")
 _MTU = "9200"
 _NEW_NET_MOUNT_AND_UTS = 0x40000000 | 0x00020000 | 0x04000000
 _HOME = Path("/run/home")
@@ -77,8 +78,8 @@ def _become_node(name: str, spec: dict[str, Any]) -> None:
 
 def _serve_logins(listener: socket.socket, sshd: str) -> NoReturn:
     """The socket belongs to the machine's loopback, while each server runs inside the node."""
-    path = json.dumps(f"PATH={os.environ['PATH']}", ensure_ascii=False)
-    argv = [sshd, "-i", "-f", f"{_HOME}/sshd_config", "-E", f"{_HOME}/sshd.log", "-o", f"SetEnv {path}"]
+    kept = " ".join(json.dumps(f"{name}={os.environ[name]}", ensure_ascii=False) for name in _KEPT_VARIABLES)
+    argv = [sshd, "-i", "-f", f"{_HOME}/sshd_config", "-E", f"{_HOME}/sshd.log", "-o", f"SetEnv {kept}"]
     while True:
         with listener.accept()[0] as client:
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

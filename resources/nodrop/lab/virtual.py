@@ -53,6 +53,10 @@ def _search_path() -> str:
     return f"{os.environ.get('PATH', os.defpath)}:/usr/local/sbin:/usr/sbin:/sbin"
 
 
+def _cache() -> str:
+    return os.path.abspath(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "nodrop"))
+
+
 def _program(name: str) -> str:
     if path := shutil.which(name, path=_search_path()):
         return os.path.abspath(path)
@@ -148,7 +152,7 @@ class VirtualLab:
             bufsize=0,
             pass_fds=list(spec["listeners"].values()),
             cwd="/",
-            env={"PATH": _search_path(), "LC_ALL": "C.UTF-8"},
+            env={"PATH": _search_path(), "LC_ALL": "C.UTF-8", "NODROP_CACHE": _cache()},
             start_new_session=True,  # so that Ctrl-C leaves the lab up for the clean-up
         )
         assert self._process.stdin

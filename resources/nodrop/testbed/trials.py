@@ -90,7 +90,7 @@ class Trials:
                 raise LabError(f"The generator could not send from {ways}. Check that its links are up.")
             raise DutError(
                 f"The DUT drops everything: no frame was forwarded from {ways} in "
-                f"{options.link_timeout_s:g} s. Check its configuration and counters in the log, and the cables."
+                f"{options.link_timeout_s:g} s. Check the cables, and its counters in the log."
             )
         flows = sum(direction.flows for direction in profile.directions) if learns else 0
         self.run("warm-up", load_pps, max(options.warm_up_s, 1.5 * flows / load_pps), exact=False)

@@ -55,12 +55,9 @@ class OvsDpdk(Ovs):
     def _columns(self, side: Side) -> list[str]:
         columns = ["type=dpdk", f'options:dpdk-devargs="{self._ports.devices[side]}"']
         columns.append(f"options:n_rxq={self.setup.rx_queues}")
-        ring, mtu = self._ports.ring, self.setup.mtu
-        if ring is None:
+        if self.setup.ports[side].pci_address:
             columns += [f"options:n_rxq_desc={_DESCRIPTORS}", f"options:n_txq_desc={_DESCRIPTORS}"]
-        elif mtu > 1500:
-            mtu = ring.mtu  # af_packet wants buffers as large as its slots, and OVS sizes them by the MTU
-        return [*columns, f"mtu_request={mtu}"]
+        return [*columns, f"mtu_request={self.setup.mtu}"]
 
     def _add_bridge(self) -> None:
         self._create_bridge("netdev", {side: self._columns(side) for side in self.setup.ports})

@@ -72,7 +72,7 @@ class Ovs(Dut):
         assignments = [f"other_config:{key}={value}" for key, value in settings.items()]
         change = ["--", "set", "Open_vSwitch", ".", *assignments] if assignments else []
         self.command(["ovs-vsctl", "--retry", "--no-wait", "init", *change])
-        argv = [*self._enter, daemon, f"unix:{socket}", "--pidfile"]
+        argv = [*self._enter, daemon, f"unix:{socket}", f"--pidfile={folder}/ovs-vswitchd.pid"]
         self.process = host.spawn(
             stack, argv, f"{folder}/vswitchd.log", env=self._env, cpus=self._daemon_cpus()
         )

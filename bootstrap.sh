@@ -1,0 +1,121 @@
+#!/usr/bin/env bash
+# ./bootstrap.sh            set up, then run the first benchmark
+# ./bootstrap.sh test       set up, then run every check
+# ./bootstrap.sh install    set up, and nothing more
+set -euo pipefail
+cd "$(dirname "$(readlink -f "$0")")"
+
+# A * stands for the ABI number in the name of a DPDK driver's package.
+packages=(
+    python3-venv openssh-server openssh-client iproute2 util-linux mount procps nftables ethtool
+    openvswitch-switch-dpdk 'librte-net-af-packet*' 'librte-net-pcap*' 'librte-mempool-ring*'
+    dpdk-dev dpdk-doc libdpdk-dev gcc pkgconf
+)
+test_packages=(shellcheck git)
+
+say() { printf 'bootstrap: %s\n' "$*" >&2; }
+die() { say "$@"; exit 2; }
+
+installed() {
+    # shellcheck disable=SC2016  # the format is dpkg-query's
+    [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$1" 2>/dev/null) =~ (^| )installed ]]
+}
+
+# The only part that runs as root. The packages would start their services, and enable them for the next boot.
+install_without_services() {
+    set -euo pipefail
+    local name names=() units=() policy=/usr/sbin/policy-rc.d
+    installed openssh-server || units+=(ssh.service ssh.socket)
+    installed openvswitch-switch || units+=(openvswitch-switch.service)
+    installed dpdk || units+=(dpdk.service)
+    if [[ ! -e $policy ]]; then
+        printf '#!/bin/sh\nexit 101\n' >"$policy"
+        chmod 755 "$policy"
+        trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+    fi
+    apt-get update -qq
+    for name in "$@"; do
+        if [[ $name == *'*' ]]; then
+            name=$(apt-cache pkgnames "${name%'*'}" | grep -Ex "${name%'*'}[0-9.]+" | sort -V | tail -n 1)
+        fi
+        names+=("$name")
+    done
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${names[@]}"
+    for name in "${units[@]}"; do
+        systemctl disable --quiet "$name" 2>/dev/null || true
+    done
+}
+
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "this is not Debian or Ubuntu; install the equivalents of these yourself: $*"
+        return
+    fi
+    local name missing=() as_root=()
+    for name in "$@"; do
+        installed "$name" || missing+=("$name")
+    done
+    ((${#missing[@]})) || return 0
+    say "installing with apt-get: ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "that needs root, and sudo is missing"
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" bash -c "$(declare -f installed install_without_services); install_without_services \"\$@\"" \
+        bootstrap "${missing[@]}" || die "the packages could not be installed"
+}
+
+find_python() {
+    local python
+    for python in ${PYTHON:+"$PYTHON"} /usr/bin/python3 python3 python3.13 python3.12 python3.11; do
+        if "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$python"
+            return
+        fi
+    done
+    return 1
+}
+
+install_python() {
+    local requirements=$1 python stamp wanted
+    stamp=.venv/.${requirements%.txt}
+    wanted=$({ pwd; cat requirements*.txt pyproject.toml; } | sha256sum)
+    if ! .venv/bin/python -m pip --version >/dev/null 2>&1; then
+        find_python >/dev/null || install_packages python3.11-venv
+        python=$(find_python) || die "Python 3.11 or later is needed; name it in \$PYTHON"
+        "$python" -m venv --clear .venv
+    fi
+    [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || return 0
+    say "installing nodrop and the Python packages of $requirements into .venv"
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$requirements" -e .
+    echo "$wanted" >"$stamp"
+}
+
+run_checks() {
+    PATH=$PWD/.venv/bin:$PATH
+    set -x
+    ruff check .
+    ruff format --check .
+    mypy
+    lint-imports
+    robocop check
+    shellcheck bootstrap.sh .ci/run
+    sphinx-build -q -W -E docs docs/_build
+    pytest "$@"
+}
+
+case ${1-} in
+    "" | install)
+        install_packages "${packages[@]}"
+        install_python requirements.txt
+        [[ ${1-} == install ]] || exec .venv/bin/nodrop run --test 64B-1c-ethip4-ip4base-ndrpdr
+        say "ready; the command is .venv/bin/nodrop"
+        ;;
+    test)
+        install_packages "${packages[@]}" "${test_packages[@]}"
+        install_python requirements-dev.txt
+        run_checks "${@:2}"
+        ;;
+    -h | --help) sed -n '2,4s/^# //p' bootstrap.sh ;;
+    *) die "unknown action '$1'; use test, install, or none" ;;
+esac

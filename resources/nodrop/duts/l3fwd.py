@@ -1,0 +1,82 @@
+"""DPDK's l3fwd example: longest-prefix routing, configured on its command line."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import cycle, product
+from typing import ClassVar
+
+from nodrop.duts.base import Dut
+from nodrop.duts.dpdk_ports import DpdkPorts, dpdk_version
+from nodrop.duts.l3fwd_build import find_or_build
+from nodrop.model.features import Address, Feature, Neighbor, Routes
+
+_MAX_ROUTES = 1024  # fixed in its source
+_MEMORY_MB = 512  # the two routing tables alone take 192
+
+
+class L3fwd(Dut):
+    name = "l3fwd"
+
+    @classmethod
+    def unsupported(cls, features: Sequence[Feature]) -> str | None:
+        if sum(feature.count for feature in features if isinstance(feature, Routes)) > _MAX_ROUTES:
+            return f"l3fwd holds no more than {_MAX_ROUTES} routes."
+        return super().unsupported(features)
+
+    def start(self, stack: ExitStack) -> None:
+        setup = self.setup
+        self._program = find_or_build(self.host, offloads=setup.uses_pci)
+        # Each worker has a queue to send on, and a Linux interface then has as many to receive on.
+        queues = None if setup.uses_pci else len(setup.cpus.workers)
+        self._ports = DpdkPorts(setup, stack, 2 * _MEMORY_MB, _MEMORY_MB, queues)
+        self._stack = stack
+        self.driver = self._ports.driver
+        self.port_names = {side: str(number) for side, number in self._ports.port_ids.items()}
+        # It refuses an empty rule file, so each starts with a prefix that is reserved for documentation.
+        self._rules = {4: ["R192.0.2.0/24 0"], 6: ["R2001:0db8:0000:0000:0000:0000:0000:0000/48 0"]}
+        self._options: list[str] = []
+
+    def _address(self, feature: Address) -> None:
+        """l3fwd has no addresses of its own."""
+
+    def _neighbor(self, feature: Neighbor) -> None:
+        self._options.append(f"--eth-dest={self.port_names[feature.port]},{feature.mac}")
+
+    def _routes(self, feature: Routes) -> None:
+        port, network = self.port_names[feature.via.port], type(feature.first)
+        self._rules[feature.first.version] += [f"R{network(p).exploded} {port}" for p in feature.prefixes()]
+
+    translators: ClassVar = {Address: _address, Neighbor: _neighbor, Routes: _routes}
+
+    def configure(self) -> None:
+        super().configure()
+        host, setup = self.host, self.setup
+        folder = host.make_folder(self._stack, "l3fwd")
+        options = ["-P", "-p", "0x3", "--lookup=lpm", "--parse-ptype", *self._options]
+        for version, rules in self._rules.items():
+            host.write(f"{folder}/ipv{version}", "\n".join(rules) + "\n")
+            options.append(f"--rule_ipv{version}={folder}/ipv{version}")
+        queues = product(range(self._ports.queues), range(len(setup.ports)))
+        placed = zip(queues, cycle(range(len(setup.cpus.workers))))
+        options.append("--config=" + ",".join(f"({port},{queue},{lcore})" for (queue, port), lcore in placed))
+        if setup.mtu > 1500:
+            options.append(f"--max-pkt-len={setup.frame_bytes}")
+        argv = [
+            "stdbuf",
+            "-oL",
+            self._program,
+            "-v",
+            *self._ports.command_line(setup.cpus.workers),
+            "--",
+            *options,
+        ]
+        self.process = host.spawn(self._stack, argv, f"{folder}/log", env={"XDG_RUNTIME_DIR": folder})
+        self.await_start(lambda: "entering main loop" in self.log())
+        self.version = dpdk_version(self.process.output(1 << 20))
+
+    def counters(self) -> dict[str, str]:
+        """l3fwd counts nothing, so only Linux interfaces have counters."""
+        return {
+            name: self.host.query("ip", "-statistics", "link", "show", name)
+            for name in self._ports.interfaces
+        }

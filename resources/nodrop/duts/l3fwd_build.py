@@ -1,0 +1,52 @@
+"""Compiles l3fwd on a host that has only its source, which is how distributions ship it."""
+
+import hashlib
+import re
+import shlex
+from contextlib import ExitStack
+
+from nodrop.hosts.host import Host
+from nodrop.model.errors import LabError
+
+_SOURCE = "/usr/share/dpdk/examples/l3fwd"
+_BUILD_TIMEOUT_S = 600
+# l3fwd insists on checksum offload and RSS, which DPDK's drivers for Linux interfaces lack.
+_WITHOUT_OFFLOADS = """\
+#include <rte_ethdev.h>
+#undef RTE_ETH_RX_OFFLOAD_CHECKSUM
+#define RTE_ETH_RX_OFFLOAD_CHECKSUM 0
+#undef RTE_ETH_MQ_RX_RSS
+#define RTE_ETH_MQ_RX_RSS RTE_ETH_MQ_RX_NONE
+"""
+
+
+def find_or_build(host: Host, *, offloads: bool) -> str:
+    """The path of l3fwd. A build is kept in the host's cache for later runs."""
+    if "dpdk-l3fwd" in host.node.programs or (offloads and host.find_program("dpdk-l3fwd")):
+        return host.program("dpdk-l3fwd")
+    # Some of its .c files are only included by others.
+    listed = re.findall(r"^SRCS-y *[:+]= *(.+)", host.read(f"{_SOURCE}/Makefile") or "", re.MULTILINE)
+    sources = [f"{_SOURCE}/{name}" for line in listed for name in line.split()]
+    if not (sources and host.find_program("cc") and host.find_program("pkg-config")):
+        raise LabError(
+            f"{host.name}: the program 'dpdk-l3fwd' is missing. Give its path under 'programs' in the "
+            "topology, or install dpdk-doc, libdpdk-dev, gcc and pkgconf so that nodrop can compile it."
+        )
+    header = "" if offloads else _WITHOUT_OFFLOADS
+    version = host.query("pkg-config", "--modversion", "libdpdk").strip()
+    program = f"{host.cache}/l3fwd-{version}-{hashlib.sha256(header.encode()).hexdigest()[:8]}"
+    if host.resolve(program):
+        return program
+    cflags, libs = (shlex.split(host.query("pkg-config", what, "libdpdk")) for what in ("--cflags", "--libs"))
+    with ExitStack() as stack:
+        folder = host.make_folder(stack, "l3fwd-build")
+        host.write(f"{folder}/options.h", header or "\n")
+        # A name of its own until it is whole, as another run may be building it too.
+        draft = f"{program}.{folder.rpartition('-')[2]}"
+        host.run(["mkdir", "-p", host.cache])
+        host.undo_by_command(stack, ["rm", "-f", draft])
+        flags = ["-O3", "-D_GNU_SOURCE", "-DALLOW_EXPERIMENTAL_API", f"-I{_SOURCE}/../common", *cflags]
+        flags += ["-include", f"{folder}/options.h"]
+        host.run(["cc", *flags, *sources, "-o", draft, *libs], timeout_s=_BUILD_TIMEOUT_S)
+        host.run(["mv", draft, program])
+    return program

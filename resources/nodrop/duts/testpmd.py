@@ -1,0 +1,64 @@
+"""DPDK's testpmd, forwarding between two ports without touching the frames."""
+
+from contextlib import ExitStack
+from typing import ClassVar
+
+from nodrop.duts.base import Dut
+from nodrop.duts.dpdk_ports import DpdkPorts, dpdk_version
+from nodrop.hosts.host import wait_for
+from nodrop.model.errors import DutError
+from nodrop.model.features import CrossConnect, Feature, Patch
+
+_PROMPT = "testpmd> "
+_DESCRIPTORS = 1024
+_HEADROOM_BYTES = 128
+_ANSWER_TIMEOUT_S = 5.0
+
+
+class Testpmd(Dut):
+    name = "testpmd"
+
+    def start(self, stack: ExitStack) -> None:
+        host, setup = self.host, self.setup
+        program = host.program("dpdk-testpmd", package="dpdk-dev")
+        buffers = 4096 + 2 * _DESCRIPTORS * setup.rx_queues * len(setup.ports)
+        buffer_bytes = max(2048, -(-setup.frame_bytes // 1024) * 1024) + _HEADROOM_BYTES
+        memory_mb = 64 + 2 * buffers * buffer_bytes // 2**20
+        ports = DpdkPorts(setup, stack, max(memory_mb, 512), memory_mb)
+        self.driver = ports.driver
+        self.port_names = {side: str(number) for side, number in ports.port_ids.items()}
+        options = [
+            *("--interactive", "--auto-start", "--forward-mode=io", "--burst=64"),
+            *(f"--nb-cores={len(setup.cpus.workers)}", f"--rxq={ports.queues}", f"--txq={ports.queues}"),
+            *(f"--rxd={_DESCRIPTORS}", f"--txd={_DESCRIPTORS}", "--disable-link-check"),
+            *(f"--total-num-mbufs={buffers}", f"--mbuf-size={buffer_bytes}"),
+            f"--socket-num={setup.cpus.numa_node}" if setup.uses_pci else "--no-mlockall",
+            *([f"--max-pkt-len={setup.frame_bytes}"] if setup.mtu > 1500 else []),
+        ]
+        folder = host.make_folder(stack, "testpmd")
+        eal = ports.command_line([setup.cpus.main, *setup.cpus.workers])
+        argv = ["stdbuf", "-o0", program, "-v", *eal, "--", *options]
+        self.process = host.spawn(stack, argv, f"{folder}/log", env={"XDG_RUNTIME_DIR": folder})
+        self.await_start(lambda: _PROMPT in self.log())
+        self.version = dpdk_version(self.log())
+
+    def _forward(self, feature: Feature) -> None:
+        """It forwards from its start."""
+
+    translators: ClassVar = {Patch: _forward, CrossConnect: _forward}
+
+    def _ask(self, line: str) -> str:
+        assert self.process
+        self.process.type_line(line)
+
+        def answer() -> str | None:
+            _, echoed, after = self.log().rpartition(line)
+            text, prompt, _ = after.partition(_PROMPT)
+            return text if echoed and prompt else None
+
+        if not (text := wait_for(answer, _ANSWER_TIMEOUT_S)):
+            raise DutError(f"testpmd on {self.host.name} did not answer '{line}'.")
+        return text
+
+    def counters(self) -> dict[str, str]:
+        return {"ports": self._ask("show port stats all"), "forwarding": self._ask("show fwd stats all")}

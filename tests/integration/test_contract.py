@@ -1,0 +1,51 @@
+"""What every pair of DUT and generator must do, with real packets."""
+
+import pytest
+
+from nodrop.duts import DUTS
+from nodrop.generators import GENERATORS
+from nodrop.scenarios import find_scenario
+from nodrop.testbed import Options, Session, support
+
+POINTS = [
+    ("eth-l2xcbase", "9000B"),
+    ("ethip4-ip4base", "64B"),
+    ("ethip6-ip6base", "IMIX"),
+    ("eth-l2bdbasemaclrn", "1518B"),
+    ("eth-l2patch-udir", "64B"),
+]
+LOAD_PPS = 3000
+
+
+def needing(*names):
+    return [pytest.mark.needs(name) for name in names if name in ("vpp", "trex")]
+
+
+@pytest.mark.parametrize(
+    ("dut", "generator"),
+    [pytest.param(dut, tg, marks=needing(dut, tg)) for dut in DUTS for tg in GENERATORS],
+)
+def test_every_frame_of_a_light_load_comes_back_with_its_latency(dut, generator, tmp_path):
+    # The built-in generator crosses two DUTs and the others one, so that each DUT meets both rings.
+    topology = "virtual-3n" if generator == "builtin" else "virtual-2n"
+    points = [point for point in POINTS if not support.unsupported(DUTS[dut], find_scenario(point[0]))]
+    with Session(Options(topology=topology, dut=dut, generator=generator, results=tmp_path)) as session:
+        for scenario, size in points:
+            with session.test(f"{size}-1c-{scenario}-contract") as test:
+                test.set_up(scenario, size)
+                trial = test.start_traffic().run("contract", LOAD_PPS, 0.2, probe_pps=1000)
+                directions = trial.result.directions
+                assert len(directions) == (1 if scenario.endswith("udir") else 2)
+                for counts in directions:
+                    assert counts.intended == 0.2 * LOAD_PPS / len(directions)
+                    assert (counts.sent, counts.received, counts.duplicates) == (
+                        counts.intended,
+                        counts.intended,
+                        0,
+                    )
+                    assert 0 < counts.latency.min_us <= counts.latency.avg_us <= counts.latency.max_us
+    assert len(session.records) == len(points) >= 2
+    for record in session.records:
+        assert record.identity.driver
+        assert record.environment.versions.keys() == {"nodrop", "generator", "dut"}
+        assert all(node.history and node.counters and node.version for node in record.duts.values())

@@ -1,0 +1,96 @@
+import pytest
+
+from nodrop.model.errors import DutError, LabError
+from nodrop.results.figures import figures
+from nodrop.testbed.methods import METHODS
+from tests.support.simulated import LINE_RATE_PPS, SimulatedPath, context
+
+
+def measure(method, path, **options):
+    bench = context(path, **options)
+    METHODS[method](bench)
+    return bench.record
+
+
+def with_counts(result, **change):
+    return result.model_copy(
+        update={"directions": tuple(c.model_copy(update=change) for c in result.directions)}
+    )
+
+
+@pytest.mark.parametrize("method", ["ndrpdr", "mrr"])
+@pytest.mark.parametrize(
+    ("path", "limit", "rate_pps"),
+    [
+        ({"dut_pps": 3e5}, "dut", 3e5),
+        ({"dut_pps": 3e5, "generator_pps": 4e5}, "dut", 3e5),
+        ({"generator_pps": 4e5}, "generator", 4e5),
+        ({}, "link", LINE_RATE_PPS),
+    ],
+)
+def test_a_result_says_what_limited_it(method, path, limit, rate_pps):
+    record = measure(method, SimulatedPath(**path))
+    assert record.limited_by == limit
+    assert 0.995 * rate_pps <= figures(record)[f"{method[:3]}_pps"] <= rate_pps + 1
+
+
+def test_a_max_load_below_line_rate_is_not_the_links_doing():
+    assert measure("ndrpdr", SimulatedPath(), max_load_pps=1e5).limited_by == "generator"
+
+
+def test_hardware_defaults_are_csits():
+    goals = measure("ndrpdr", SimulatedPath(3e5)).search.goals
+    assert [
+        (goal.loss_ratio, goal.final_trial_duration_s, goal.relative_width) for goal in goals.values()
+    ] == [
+        (0, 30, 0.005),
+        (0.005, 30, 0.005),
+    ]
+
+
+def test_pdr_is_kept_when_ndr_cannot_be_found():
+    bench = context(SimulatedPath(3e5, always_lost=1))
+    with pytest.raises(DutError, match=r"NDR was not found: .* min load, 20,000 pps"):
+        METHODS["ndrpdr"](bench)
+    found = figures(bench.record)
+    assert "ndr_pps" not in found
+    assert found["pdr_pps"] == pytest.approx(3e5, rel=0.01)
+
+
+def test_a_generator_too_slow_for_the_min_load_is_a_lab_fault():
+    with pytest.raises(LabError, match="generator cannot hold the min load"):
+        measure("ndrpdr", SimulatedPath(generator_pps=1000))
+
+
+def test_a_search_that_times_out_fails():
+    with pytest.raises(DutError, match="NDR was not found"):
+        measure("ndrpdr", SimulatedPath(3e5), search_timeout_s=5)
+
+
+def test_a_trial_that_the_generator_spoilt_is_kept_and_run_again():
+    def spoil(number, result):
+        fewer = result.directions[0].sent - 5
+        return with_counts(result, sent=fewer, received=fewer) if number == 1 else result
+
+    bench = context(SimulatedPath(spoil=spoil))
+    assert bench.trials.run("search", 1e5, 1).counted_lost == 0
+    assert [(trial.discarded, trial.counted_lost) for trial in bench.record.trials] == [
+        (True, 10),
+        (False, 0),
+    ]
+
+
+def test_absurd_counters_never_become_a_number():
+    bench = context(SimulatedPath(spoil=lambda _, result: with_counts(result, received=2**60)))
+    with pytest.raises(LabError, match="absurd counters"):
+        METHODS["mrr"](bench)
+    assert figures(bench.record) == {}
+
+
+def test_latency_probes_are_part_of_the_load():
+    record = measure("ndrpdr", SimulatedPath(3e5))
+    bounds = figures(record)
+    assert [(entry.load_pps, entry.probe_pps) for entry in record.latency] == [
+        (bounds["ndr_pps"], 18_000),
+        (bounds["pdr_pps"], 18_000),
+    ]

@@ -1,0 +1,101 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from nodrop import bundle
+from nodrop.cli import main
+from nodrop.model.point import Point
+from nodrop.scenarios import SCENARIOS
+
+
+@pytest.fixture
+def listed(capsys):
+    def run(*args):
+        assert main(["list", "--json", *args]) == 0
+        return {row["test"]: row for row in json.loads(capsys.readouterr().out)}
+
+    return run
+
+
+def test_every_scenario_has_tests_whose_names_tags_and_data_agree(listed):
+    rows = listed()
+    points = {name: Point.parse(name) for name in rows}
+    assert {point.scenario for point in points.values()} == set(SCENARIOS)
+    for name, point in points.items():
+        assert {*point.tags, "PERFTEST"} <= set(rows[name]["tags"])
+    # Only a test whose data match its name can be varied.
+    assert len(listed("--cores", "3")) == len({(p.scenario, p.frame_size, p.method) for p in points.values()})
+
+
+def test_robot_dry_run_passes_on_all_suites(tmp_path):
+    command = [sys.executable, "-m", "robot", "--dryrun", "--console=dotted", "-d", tmp_path, bundle.SUITES]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    assert not (tmp_path / "results").exists()
+
+
+def test_the_list_gives_the_reason_for_a_skip(listed):
+    rows = listed("--dut", "testpmd", "--include", "64BAND1CANDMRR")
+    assert rows["64B-1c-eth-l2xcbase-mrr"]["supported"] is True
+    assert rows["64B-1c-ethip4-ip4base-mrr"]["supported"] is False
+    assert rows["64B-1c-ethip4-ip4base-mrr"]["reason"] == "testpmd has no IP routing."
+
+
+def test_points_that_no_suite_names_get_their_own_tags(listed):
+    rows = listed(
+        "--test", "64B-1c-*xcbase-ndrpdr", "--frame-size", "128,imix", "--cores", "3", "--method", "mrr"
+    )
+    assert list(rows) == ["128B-3c-eth-l2xcbase-mrr", "IMIX-3c-eth-l2xcbase-mrr"]
+    tags = set(rows["128B-3c-eth-l2xcbase-mrr"]["tags"])
+    assert {"128B", "3C", "MRR", "L2XCBASE"} <= tags
+    assert not {"64B", "1C", "NDRPDR"} & tags
+
+
+def test_a_full_name_need_not_be_in_a_suite(listed):
+    assert list(listed("--test", "256B-1c-ethip6-ip6base-udir-mrr")) == ["256B-1c-ethip6-ip6base-udir-mrr"]
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--test", "64B-1c-ethip4-ip4bsae-mrr"], "Did you mean '64B-1c-ethip4-ip4base-mrr'?"),
+        (["--test", "64B-1c-ethip6-ip6base-mrr"], "from 78B"),
+        (["--test", "64B-1c-eth-l2bdbasemaclrn-udir-mrr"], "cannot run one way"),
+        (["--include", "NOSUCH"], "No test has the tags"),
+        (["--dut", "ovs-dpkd"], "Did you mean 'ovs-dpdk'?"),
+        (["--generator", "ixia"], "Unknown generator"),
+        (["--method", "fast"], "Unknown method"),
+        (["--cores", "0"], "at least 1 core"),
+        (["--cores", "two"], "whole number"),
+        (["--frame-size", "10"], "frame size"),
+        (["--trial-duration", "-1"], "trial duration cannot be '-1'"),
+        (["--trial-duration", "nan"], "trial duration cannot be 'nan'"),
+        (["--cable-limit", "0"], "cable limit must be from"),
+        (["--cable-limit", "9000", "--topology", str(bundle.TOPOLOGIES / "example-2n.yaml")], "virtual lab"),
+        (["--min-load", "500", "--max-load", "100"], "below the min load"),
+        (["--driver", "avf"], "no choice of driver"),
+        (["nowhere.robot"], "does not exist"),
+    ],
+)
+def test_bad_input_is_refused_before_the_lab_is_touched(args, message, capsys, tmp_path):
+    assert main(["run", "--dry-run", "--results", str(tmp_path / "new"), *args]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_run_that_only_skips_does_not_exit_0(capsys, tmp_path):
+    assert (
+        main(["run", "--dut", "linux", "--test", "64B-1c-eth-l2patch-mrr", "--results", str(tmp_path)]) == 3
+    )
+    shown = capsys.readouterr()
+    assert "linux has no L2 patch" in shown.out
+    assert "Nothing was measured" in shown.err
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, nodrop.cli; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
+    assert "nodrop.cli" in modules
+    assert not {"robot", "paramiko", "pydantic", "plotly", "numpy"} & set(modules)

@@ -83,7 +83,8 @@ def _plugins(setup: DutSetup) -> list[str]:
     enabled = needed_plugins(setup) + [_OLD_IAVF_PLUGIN] * ("avf" in _drivers(setup))
     lines = [f"plugin {name} {{ enable }}" for name in enabled]
     if setup.features:
-        return ["plugin default { disable }", *lines]
+        # Each test plugin would log an error for the plugin that it misses.
+        return ["plugin default { disable }", "vat-name-filter none", *lines]
     # Given no devices, the dpdk plugin takes every NIC that is down.
     return lines + ["plugin dpdk_plugin.so { disable }"] * ("dpdk" not in _drivers(setup))
 
@@ -105,7 +106,7 @@ def _dpdk(setup: DutSetup, name: str) -> list[str]:
 
 def _ip6(setup: DutSetup) -> list[str]:
     routes = sum(f.count for f in setup.features if isinstance(f, Routes) and f.first.version == 6)
-    return [f"hash-buckets {1 << (routes // 2).bit_length()}"] if routes > 65536 else []
+    return [f"hash-buckets {1 << routes.bit_length()}"] if routes > 65536 else []
 
 
 def startup_conf(setup: DutSetup, folder: str, name: str) -> str:

@@ -16,10 +16,9 @@ _TEXTS = {
     "buffers": "show buffers",
 }
 _THREAD = re.compile(r"Thread \d+ (\S+)")
-# A long name runs into the state, which is the only column that may hold a space.
+# VPP cuts a name to 30 columns and a state to 12. The third number counts suspensions.
 _NODE = re.compile(
-    r"(?P<name>\S+?) *(?P<state>active|polling|adaptive|disabled|interrupt wait) +"
-    r"(?P<calls>\d+) +(?P<vectors>\d+) +\d+ +(?P<cycles>\S+) +\S+ *"
+    r"(?P<name>\S.{29})(?P<state>.{12}) +(?P<calls>\d+) +(?P<vectors>\d+) +\d+ +(?P<cycles>\S+) +\S+ *"
 )
 _ERROR = re.compile(r"^ *(\d+) *(\S+) +(.*?) *(?:error|warn|info|unknown) *$", re.MULTILINE)
 _INTERFACE = re.compile(r"(?:(\S+) +\d+ +(?:up|down) +[\d/]+)? *(?:([a-z][\w -]*?) +(\d+))? *")
@@ -36,8 +35,8 @@ def parse_runtime(text: str) -> list[dict[str, Any]]:
             calls = int(row["calls"])
             nodes.append(
                 {
-                    "name": row["name"],
-                    "state": row["state"],
+                    "name": row["name"].strip(),
+                    "state": row["state"].split()[0],
                     "calls": calls,
                     "vectors": vectors,
                     "vectors_per_call": round(vectors / max(calls, 1), 2),

@@ -26,14 +26,16 @@ class Wire:
         self._client = 0
         self._awaited_bytes: int | None = None  # kept, so that an abandoned read does not lose the framing
         self._number(_HELLO_IDS)
-        self._define([json.loads(files("vpp_papi.data").joinpath("memclnt.api.json").read_text())])
+        # The messages that open a connection, which VPP leaves out when it describes the rest.
+        self._basics = json.loads(files("vpp_papi.data").joinpath("memclnt.api.json").read_text())
+        self._define([])
 
     def _number(self, ids: Mapping[str, int]) -> None:
         self._ids = ids
         self._names = {number: name for name, number in ids.items()}
 
     def _define(self, modules: Sequence[Mapping[str, Any]]) -> None:
-        self._definitions = Definitions(modules)
+        self._definitions = Definitions([self._basics, *modules])
         self._arguments = Arguments(self._definitions)
 
     def open(self) -> None:

@@ -1,0 +1,51 @@
+"""Sends API calls and CLI lines to a running VPP."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from robot.api import logger
+from robot.api.deco import keyword, library
+
+from nodrop.duts import vpp
+from nodrop.libraries.run import RUN
+from nodrop.model.errors import UnsupportedError, unknown
+
+
+@contextmanager
+def _running(node: str | None) -> Iterator[vpp.Vpp]:
+    with RUN.step() as benchmark:
+        if not issubclass(chosen := benchmark.session.dut, vpp.Vpp):
+            raise UnsupportedError(f"This test speaks to VPP, and the DUT is {chosen.name}.")
+        dut = benchmark.dut(node)
+        assert isinstance(dut, vpp.Vpp)
+        yield dut
+
+
+@library(scope="GLOBAL", listener=RUN)
+class Vpp:
+    """Sends API calls and CLI lines to a running VPP. Suites use it through ``vpp.resource``."""
+
+    @keyword
+    def send_vpp_command(self, line: str, node: str | None = None) -> str:
+        """Run a CLI line and return its output."""
+        with _running(node) as dut:
+            output = dut.api.cli(line)
+        logger.info(output)
+        return output
+
+    @keyword
+    def send_vpp_message(self, message: str, fields: dict[str, Any], node: str | None = None) -> Any:
+        """Send an API message and return the reply."""
+        with _running(node) as dut:
+            return dut.api.call(message, **fields)
+
+    @keyword
+    def find_vpp_interface(self, name: str, node: str | None = None) -> int:
+        """Return the sw_if_index of the interface of that name."""
+        with _running(node) as dut:
+            rows = dut.api.query("sw_interface_dump")
+            indexes: dict[str, int] = {row["interface_name"]: row["sw_if_index"] for row in rows}
+            if name not in indexes:
+                raise unknown("VPP interface", name, indexes)
+            return indexes[name]

@@ -118,6 +118,8 @@ TUNING: dict[str, Model] = {
     "rare stalls": stalls(0.01, 0.001),
     "stalls": stalls(0.03, 0.001),
     "buffered stalls": stalls(0.1, 0.001, absorbed=0.7),
+    "frequent stalls": stalls(1, 0.001, absorbed=0.7),
+    "common stalls": stalls(0.4, 0.001, absorbed=0.85),
     "varied stalls": stalls(0.2, 0.0005, absorbed=2, vary=True),
     "collapse": power(-0.5),
     "cliff": cliff(0.6),

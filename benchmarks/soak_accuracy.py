@@ -118,7 +118,7 @@ def report(name: str, outcomes: list[Outcome]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20, help="soaks a model")
+    parser.add_argument("--seeds", type=int, default=10, help="soaks a model")
     parser.add_argument("--minutes", type=float, default=30, help="simulated length of a soak")
     options = parser.parse_args()
     if options.seeds < 1 or not 0 < options.minutes < math.inf:

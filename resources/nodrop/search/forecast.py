@@ -128,6 +128,8 @@ def fit_tail(points: Sequence[Point]) -> Tail | None:
     witnesses = (p for p in solid if p.load not in (anchor.load, other.load))
     if not any(0.5 < tail.loss_pps(p.load, p.seconds) / p.loss_pps < 2 for p in witnesses):
         return None
+    if any(p.load > other.load and p.loss_pps < other.loss_pps / 2 for p in points):
+        return None
     for point in points:
         expected = tail.loss_pps(point.load, point.seconds) * point.seconds
         if (

@@ -28,7 +28,9 @@ def frame_loss_curve(
     min_load: float | None = None,
 ) -> LossCurve:
     """Step down from `max_load` until two successive trials lose nothing, or no load is left."""
-    require_loads(max_load if min_load is None else min_load, max_load)
+    require_positive("max load", max_load)
+    if min_load is not None:
+        require_loads(min_load, max_load)
     require_positive("trial duration", duration_s)
     if not is_number(step_percent) or not 0 < step_percent <= 10:
         raise InputError(f"The step must be above 0 and at most 10 percent, not {step_percent!r}.")

@@ -15,7 +15,7 @@ Verdict = Literal["lower", "upper", "undecided"]
 
 @dataclass(frozen=True)
 class LoadProof:
-    """A load is an upper bound if `high_loss_s` exceeds `allowed_s`, and a lower one if `at_worst_s` does not."""
+    """An upper bound if `high_loss_s` exceeds `allowed_s`, a lower bound if `at_worst_s` does not."""
 
     load: float
     verdict: Verdict
@@ -36,7 +36,7 @@ class LoadProof:
         if self.verdict == "upper":
             return f"{self.high_loss_s:g} s high-loss, more than the {allowed}"
         if self.verdict == "lower":
-            return f"{self.full_low_loss_s:g} s low-loss leave at most {self.at_worst_s:g} s high-loss, {allowed}"
+            return f"{self.full_low_loss_s:g} s low-loss, at most {self.at_worst_s:g} s high-loss, {allowed}"
         return f"{self.high_loss_s:g} s to {self.at_worst_s:g} s high-loss, {allowed}"
 
 

@@ -10,6 +10,8 @@ Pick = tuple[float, float]  # load, duration
 
 # A trial that loses about this many frames lies deep in a knee's tail, and still gives a good rate.
 TAIL_FRAMES = 50
+# A tail is followed to its end only from a short trial that lost fewer frames than this.
+DEEP_FRAMES = 1000
 
 
 class Seeker(Ledger):
@@ -22,8 +24,10 @@ class Seeker(Ledger):
         self.fails_fast = stop_early and not goal.loss_ratio
         # One width as a factor, a hair less so that rounding never makes an interval too wide.
         self.step = (1.0 - goal.relative_width) ** -0.99999
+        self.screen_s = max(goal.initial_trial_duration, goal.final_trial_duration / 8)
         self.trials: list[Trial] = []
         self.last_pick: float | None = None
+        self.picks: set[float] = set()  # the loads chosen for full trials
         self.streak = 0  # picks in a row that passed (above 0) or failed (below 0)
 
     def add(self, trial: Trial) -> None:
@@ -88,7 +92,7 @@ class Seeker(Ledger):
     def scouting_guess(self, low: float | None, high: float | None, curve: Curve | None) -> float | None:
         goal = self.goal
         middle = math.sqrt(low * high) if low and high else None
-        if isinstance(curve, Tail) and not goal.loss_ratio and curve.anchor.lost > 20 * TAIL_FRAMES:
+        if isinstance(curve, Tail) and not goal.loss_ratio and curve.anchor.lost > DEEP_FRAMES:
             return max(curve.load_losing(TAIL_FRAMES / goal.initial_trial_duration), middle or 0.0)
         points = points_of(self.trials)
         lossy = [point for point in points if point.loss_pps and point.load in (low, high)]
@@ -115,23 +119,38 @@ class Seeker(Ledger):
             return self.max_load, final
         if high == self.min_load:
             return self.min_load, final
+        if self.screens_catch_most():
+            screened = (load for load, tally in self.tallies.items() if tally.short_low_s >= self.screen_s)
+            low = max((load for load in screened if inside(low, load, high)), default=low)
+            if low and self.settled(low, high):
+                self.last_pick = low
+                return low, final
         if self.last_pick and inside(low, self.last_pick, high):
             return self.last_pick, final  # no loss so far, but not yet a bound
+        return self.new_pick(low, high)
+
+    def new_pick(self, low: float | None, high: float | None) -> Pick:
+        goal = self.goal
         self.count_streak(low, high)
         curve = self.curve()
-        if isinstance(curve, Tail) and goal.loss_ratio * curve.anchor.load > curve.anchor.loss_pps:
-            curve = None  # a tail says nothing of the loads above it
-        guess = curve.threshold(goal.loss_ratio, final) if curve else math.inf
-        if high and guess > high:
+        if isinstance(curve, Tail):
+            deep_pps = DEEP_FRAMES / goal.initial_trial_duration
+            if not goal.loss_ratio * curve.anchor.load < curve.anchor.loss_pps < deep_pps:
+                curve = None  # a tail says nothing of the loads above it, and little of those far below
+        guess = curve.threshold(goal.loss_ratio, goal.final_trial_duration) if curve else None
+        if high and (guess is None or guess > high):
             guess = math.sqrt(low * high) if low else high
         # Single widths first: after a chance loss the next load is likely to pass, and that ends the search.
         load = self.last_pick = self.between(low, high, guess, up=self.streak - 2, down=-self.streak - 2)
+        self.picks.add(load)
         return load, self.screen(load, curve)
 
     def screen(self, load: float, curve: Curve | None) -> float:
         """A shorter duration where that is likely to fail too, as a failure then proves as much for less."""
         goal = self.goal
         duration, final = goal.initial_trial_duration, goal.final_trial_duration
+        if self.screens_catch_most():
+            return self.screen_s
         if goal.exceed_ratio or self.fails_fast:
             return final
         slack = SLACK * goal.relative_width if isinstance(curve, Line) else 0.0
@@ -139,10 +158,26 @@ class Seeker(Ledger):
             if (curve.loss_pps(load, duration) - (goal.loss_ratio + slack) * load) * duration > SOLID_FRAMES:
                 return duration
             duration *= 2
-        failures = sum(1 for tally in self.tallies.values() if tally.full_high_s)
-        if not goal.loss_ratio and not isinstance(curve, Tail) and failures >= (2 if curve else 1):
-            return max(goal.initial_trial_duration, final / 8)
-        return final
+        caught, missed = self.failures()
+        unforeseen = curve is None and any(tally.full_high_s for tally in self.tallies.values())
+        return (
+            self.screen_s if unforeseen and missed < 3 + 4 * caught else final
+        )  # stop screening if it never pays
+
+    def failures(self) -> tuple[int, int]:
+        """How many picks failed within a screening's time, and how many later."""
+        picks = (
+            trial for trial in self.trials if trial.load in self.picks and trial.duration >= self.screen_s
+        )
+        seconds = [trial.spent for trial in picks if trial.loss_ratio > self.goal.loss_ratio]
+        caught = sum(spent <= self.screen_s for spent in seconds)
+        return caught, len(seconds) - caught
+
+    def screens_catch_most(self) -> bool:
+        """Then screenings can bisect by themselves, and only the last load needs a full trial."""
+        caught, missed = self.failures()
+        possible = not self.goal.exceed_ratio and self.screen_s < self.goal.final_trial_duration
+        return possible and caught > max(1, 2 * missed)
 
     def confirm(self, low: float, high: float) -> float:
         """Repeat trials at two loads a whole width apart, as those are the likeliest to hold."""
@@ -183,9 +218,9 @@ class Seeker(Ledger):
         return self.known(min(max(aim, floor), ceiling))
 
     def stride(self, level: int) -> float:
-        """One width, growing fourfold a level, so that a run of wrong guesses is short."""
+        """One width, growing threefold a level, so that a run of wrong guesses is short."""
         return math.exp(
-            min(4.0 ** min(max(level, 0), 20) * math.log(self.step), max(1.0, math.log(self.step)))
+            min(3.0 ** min(max(level, 0), 20) * math.log(self.step), max(1.0, math.log(self.step)))
         )
 
     def known(self, load: float) -> float:

@@ -17,6 +17,7 @@ COMMANDS = {
     "lab": "keep a virtual lab running",
     "results": "print stored results",
     "report": "write stored results as HTML",
+    "export": "write a scenario's traffic as a TRex profile file",
 }
 INTERRUPTED = 130
 

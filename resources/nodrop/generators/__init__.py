@@ -2,11 +2,12 @@
 
 from nodrop.generators.base import Generator, GeneratorSetup
 from nodrop.generators.builtin import Builtin
+from nodrop.generators.trex import Trex
 from nodrop.model.errors import unknown
 
 __all__ = ["GENERATORS", "Generator", "GeneratorSetup", "find_generator"]
 
-GENERATORS: dict[str, type[Generator]] = {driver.name: driver for driver in (Builtin,)}
+GENERATORS: dict[str, type[Generator]] = {driver.name: driver for driver in (Trex, Builtin)}
 
 
 def find_generator(name: str) -> type[Generator]:

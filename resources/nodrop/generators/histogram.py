@@ -1,6 +1,7 @@
 """Latency figures from a histogram of microseconds."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from hdrh.histogram import HdrHistogram
 
@@ -27,3 +28,14 @@ def from_delays(delays_us: Sequence[tuple[int, int]]) -> Latency | None:
         percentiles_us={f"{p:g}": min(longest, histogram.get_value_at_percentile(p)) for p in _PERCENTILES},
         hdrh=histogram.encode().decode(),
     )
+
+
+def from_encoded(histograms: Iterable[str]) -> Latency | None:
+    """Summarise the sum of encoded HdrHistograms of microseconds."""
+    delays_us: Counter[int] = Counter()
+    for text in histograms:
+        histogram = HdrHistogram.decode(text)
+        for index, count in enumerate(histogram.counts[:]):
+            if count:
+                delays_us[histogram.get_value_from_index(index)] += count
+    return from_delays(list(delays_us.items()))

@@ -1,0 +1,133 @@
+"""The worker beside TRex. It holds the connection and the ports for a whole run."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import signal
+import sys
+from typing import Any
+
+from .rpc import RefusalError, serve
+from .trex_client import Client
+from .trex_trial import Lane, Trial
+
+_LINK_POLL_S = 0.1
+_CLONE_NEWNET = 0x40000000
+
+
+def _find_port(offered: list[dict[str, Any]], wanted: dict[str, str]) -> int:
+    for key in ("pci_addr", "hw_mac"):
+        for port in offered:
+            if wanted.get(key) and str(port.get(key)).lower() == wanted[key].lower():
+                return int(port["index"])
+    known = ", ".join(f"{port.get('pci_addr')} ({port.get('hw_mac')})" for port in offered)
+    raise RefusalError(f"the running TRex does not have {wanted['name']}. Its ports are {known}.")
+
+
+class Worker:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._stack = contextlib.ExitStack()
+        self._ports: list[int] = []
+        self._counter_names: dict[int, list[str]] = {}
+
+    def listening(self, tcp_ports: list[int]) -> list[int]:
+        """Those that some program has bound. Nothing is sent to it."""
+        with open("/proc/net/tcp") as table:
+            rows = [line.split() for line in table][1:]
+        with contextlib.suppress(FileNotFoundError), open("/proc/net/tcp6") as table:
+            rows += [line.split() for line in table][1:]
+        taken = [int(row[1].rpartition(":")[2], 16) for row in rows if row[3] == "0A"]
+        return [port for port in tcp_ports if port in taken]
+
+    def enter_network(self, pid: int) -> None:
+        with open(f"/proc/{pid}/ns/net") as namespace:
+            if ctypes.CDLL(None, use_errno=True).setns(namespace.fileno(), _CLONE_NEWNET):
+                raise RefusalError(f"TRex's network cannot be entered: {os.strerror(ctypes.get_errno())}")
+
+    def prepare(self, folder: str, cpus: list[int] | None) -> None:
+        if cpus:
+            os.sched_setaffinity(0, cpus)
+        self._client.prepare(folder)
+
+    def _ask_ports(self, method: str, **params: Any) -> list[Any]:
+        return self._client.exchange([(method, {"port_id": port, **params}) for port in self._ports]).replies
+
+    def _change(self, method: str, new: dict[str, Any], old: dict[str, Any]) -> None:
+        self._client.exchange([(method, new)])
+        self._stack.callback(self._client.exchange, [(method, old)])
+
+    def open(
+        self, sync_port: int, async_port: int, ports: list[dict[str, str]], catch_up_s: float | None
+    ) -> dict[str, Any]:
+        """Connect, and take the ports unless someone else uses them."""
+        server = self._client.connect(sync_port, async_port)
+        self._stack.callback(self._client.disconnect)
+        self._ports = [_find_port(server["ports"], port) for port in ports]
+        statuses = self._ask_ports("get_port_status", block=False)
+        for port, status in zip(ports, statuses):
+            if status["owner"] or status["state"] not in ("IDLE", "STREAMS", "DOWN"):
+                use = f"is held by '{status['owner']}'" if status["owner"] else "is sending someone's traffic"
+                raise RefusalError(
+                    f"in the running TRex, {port['name']} {use}. Have it stopped and released."
+                )
+        self._client.acquire(self._ports)
+        for port, status in zip(self._ports, statuses):
+            # Switched frames come back with any destination address.
+            if (
+                server["ports"][port].get("is_prom_supported")
+                and not status["attr"]["promiscuous"]["enabled"]
+            ):
+                on, off = ({"port_id": port, "attr": {"promiscuous": {"enabled": b}}} for b in (True, False))
+                self._change("set_port_attr", on, off)
+        # This setting is one for all ports, so it stays as it is where others may have some.
+        if catch_up_s and len(server["ports"]) == len(self._ports):
+            old_s = self._client.exchange([("get_global_cfg", {})]).replies[0]["sched_max_stretch"]
+            self._change("set_global_cfg", {"sched_max_stretch": catch_up_s}, {"sched_max_stretch": old_s})
+        names = self._ask_ports("get_port_xstats_names")
+        self._counter_names = {port: reply["xstats_names"] for port, reply in zip(self._ports, names)}
+        virtual = [bool(server["ports"][port].get("is_virtual")) for port in self._ports]
+        return {"version": server["version"], "ports": self._ports, "virtual": virtual}
+
+    def links(self, wait_s: float) -> list[float] | None:
+        """The speed of each port in Gbit/s, or None if a link stays down."""
+        for _ in range(1 + round(wait_s / _LINK_POLL_S)):
+            links = [status["attr"] for status in self._ask_ports("get_port_status", block=False)]
+            if all(link["link"]["up"] for link in links):
+                return [link["speed"] for link in links]
+            self._client.wait(_LINK_POLL_S)
+        return None
+
+    def read_profile(self, path: str, tunables: dict[str, str]) -> list[list[dict[str, Any]]]:
+        return [self._client.read_profile(path, direction, tunables) for direction in (0, 1)]
+
+    def trial(self, lanes: list[dict[str, Any]], **terms: Any) -> dict[str, Any]:
+        trial = Trial(self._client, [Lane(**lane) for lane in lanes], self._counter_names)
+        try:
+            result = trial.run(**terms)
+        except BaseException:
+            with contextlib.suppress(RefusalError):
+                trial.clear()
+            raise
+        trial.clear()
+        return result
+
+    def close(self) -> None:
+        """Leave the ports as they were found."""
+        with contextlib.suppress(RefusalError):
+            self._stack.close()
+
+
+def run(worker: Worker) -> None:
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(1))
+    try:
+        serve(worker)
+    finally:
+        worker.close()
+
+
+def main() -> None:
+    run(Worker(Client()))

@@ -1,0 +1,228 @@
+"""The generator: starts TRex or attaches to it, and hands each trial to the worker beside it."""
+
+import logging
+import statistics
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from nodrop.generators.base import Generator
+from nodrop.generators.histogram import from_encoded
+from nodrop.generators.trex import install, native, server, streams
+from nodrop.generators.trex.native import NativeTraffic
+from nodrop.hosts.agent import RefusedError
+from nodrop.hosts.host import abridge, wait_for
+from nodrop.model.errors import InputError, LabError
+from nodrop.model.nics import GBPS, find_nic
+from nodrop.model.traffic import FCS_BYTES, Profile, Side
+from nodrop.model.trial import Counts, TrialResult, TrialSpec
+
+log = logging.getLogger(__name__)
+
+_START_TIMEOUT_S = 120.0
+_LINK_WAIT_S = 1.0  # in one trial; the testbed tries again until its own time-out
+_TRIAL_MARGIN_S = 60.0
+# After a stall longer than this TRex shifts its schedule, and the trial ends short. Its own
+# 0.1 ms suits a core that spins, but not one that sleeps between frames.
+_CATCH_UP_S = 0.02
+_ENCAPSULATION_BYTES = 128  # that a DUT may add to a frame
+# Packet groups are numbered across all ports and users of a TRex.
+_FIRST_GROUP, _GROUPS_A_PORT = 0x6E640000, 0x1000
+_PROFILE_KINDS = (".py", ".yaml", ".json")
+
+
+class Trex(Generator):
+    name = "trex"
+
+    def start(self, stack: ExitStack) -> None:
+        self._software = server.on_interfaces(self.setup)
+        self._server: server.Server | None = None
+        self._lanes: tuple[streams.Lane, ...] = ()
+        self._profiles = 0
+        self._installation = install.locate(self.host, virtual=self.setup.shared_cpus)
+        self._folder = self.host.make_folder(stack, "trex-profiles")
+        self._running = stack.enter_context(ExitStack())
+        self._open(server.USUAL_FRAME_BYTES)
+
+    def _open(self, frame_bytes: int) -> None:
+        settings, stack = self.host.node.trex, self._running
+        self._slot_bytes = 0  # until TRex is up
+        self._worker = self.host.agent("trex")
+        stack.callback(self._worker.close)
+        taken = self._listening(settings.sync_port, settings.async_port)
+        if settings.attach and settings.sync_port not in taken:
+            raise LabError(
+                f"{self.host.name}: no TRex listens on port {settings.sync_port}. "
+                "Start it, or take 'attach' out of the topology."
+            )
+        if taken and not settings.attach:
+            raise LabError(
+                f"{self.host.name}: TCP port {taken[0]} is in use, perhaps by someone's TRex. In the "
+                "topology's 'trex', set 'attach: true' to use it, or another 'sync_port' and 'async_port'."
+            )
+        if not settings.attach:
+            self._server = server.launch(self.setup, stack, self._installation, frame_bytes)
+            self.cpus = self._server.cpus
+            if self._server.namespace_pid:
+                self._worker.call("enter_network", pid=self._server.namespace_pid)
+        cpus = [self._server.main_cpu] if self._server else self.host.node.cpus
+        self._worker.call("prepare", timeout_s=_START_TIMEOUT_S, folder=self._installation, cpus=cpus)
+        if not wait_for(self._is_ready, _START_TIMEOUT_S):
+            raise LabError(
+                f"{self.host.name}: TRex did not start in {_START_TIMEOUT_S:g} s.{self._last_words()}"
+            )
+        stack.callback(self._release)
+        self._take_ports()
+        self._slot_bytes = frame_bytes
+
+    def _listening(self, *tcp_ports: int) -> list[int]:
+        return list(self._worker.call("listening", tcp_ports=tcp_ports))
+
+    def _last_words(self) -> str:
+        lines = self._server.process.output().strip().splitlines()[-15:] if self._server else []
+        return "".join(f"\n  {line}" for line in lines)
+
+    def _check_alive(self) -> None:
+        if self._server and (how := self._server.process.ended()):
+            raise LabError(f"{self.host.name}: TRex {how}.{self._last_words()}")
+
+    def _is_ready(self) -> bool:
+        self._check_alive()
+        return bool(self._listening(self.host.node.trex.sync_port))
+
+    def _call(self, method: str, timeout_s: float = _TRIAL_MARGIN_S, **args: Any) -> Any:
+        try:
+            return self._worker.call(method, timeout_s=timeout_s, **args)
+        except LabError:
+            self._check_alive()
+            raise
+
+    def _take_ports(self) -> None:
+        settings = self.host.node.trex
+        reply = self._call(
+            "open",
+            sync_port=settings.sync_port,
+            async_port=settings.async_port,
+            ports=[
+                {"name": str(port), "pci_addr": port.pci_address, "hw_mac": port.mac}
+                for port in self.setup.ports.values()
+            ],
+            catch_up_s=_CATCH_UP_S if self._software else None,
+        )
+        self.version = reply["version"]
+        self._port_ids: dict[Side, int] = dict(zip(self.setup.ports, reply["ports"], strict=True))
+        self._virtual_nics: list[bool] = reply["virtual"]
+
+    def _release(self) -> None:
+        # One of our own is about to be stopped, and may be past answering.
+        if not self._server:
+            with suppress(LabError):
+                self._worker.call("close")
+
+    def _use(self, lanes: Sequence[streams.Lane]) -> int:
+        longest = max(len(shape.data) for lane in lanes for shape in (*lane.background, *lane.probes))
+        jumbo = longest + _ENCAPSULATION_BYTES > server.USUAL_FRAME_BYTES
+        frame_bytes = server.JUMBO_FRAME_BYTES if jumbo else server.USUAL_FRAME_BYTES
+        if self._software and self._server and frame_bytes != self._slot_bytes:
+            self._running.close()  # the size of its rings is fixed at the start
+            self._open(frame_bytes)
+        self._lanes, self._next_flow = tuple(lanes), 0
+        return longest + FCS_BYTES
+
+    def load(self, profile: Profile) -> None:
+        self._use(streams.translate(profile, software=self._software))
+
+    def load_native(
+        self, path: Path, tunables: Mapping[str, str], peers: Mapping[Side, str] | None = None
+    ) -> NativeTraffic:
+        """Use a TRex profile file in place of `load`. Its direction 0 leaves the west port.
+
+        Streams that set no destination MAC address get that of `peers`, by the side that they leave.
+        """
+        if path.suffix not in _PROFILE_KINDS:
+            raise InputError(f"The TRex profile {path} must be a {', '.join(_PROFILE_KINDS)} file.")
+        try:
+            text = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"The TRex profile {path} cannot be read: {error.strerror}.") from None
+        # TRex imports it by name, which must be no other module's.
+        self._profiles += 1
+        copy = f"{self._folder}/nodrop_profile{self._profiles}{path.suffix}"
+        self.host.write_bytes(copy, text)
+        self.host.note(
+            f"# TRex profile {path.name} {dict(tunables)}\n{abridge(text.decode(errors='replace'))}"
+        )
+        try:
+            found = self._worker.call("read_profile", path=copy, tunables=dict(tunables))
+            lanes = [
+                native.lane(
+                    listed, side, self.setup.speed_bps, (peers or {}).get(side), software=self._software
+                )
+                for side, listed in zip(self.setup.ports, found, strict=True)
+            ]
+        except (RefusedError, InputError) as error:
+            reason = str(error).removeprefix(f"{self.host.name}: ")
+            raise InputError(f"The TRex profile {path} cannot be used: {reason}") from None
+        if not (used := [lane for lane in lanes if lane]):
+            raise InputError(f"The TRex profile {path} has no enabled stream.")
+        return NativeTraffic(len(used), statistics.fmean(lane.mean_bytes for lane in used), self._use(used))
+
+    def _links_are_up(self) -> bool:
+        speeds = self._call("links", wait_s=_LINK_WAIT_S)
+        if speeds is None:
+            return False
+        slowest = self.setup.speed_bps
+        for port, gbps, virtual in zip(self.setup.ports.values(), speeds, self._virtual_nics, strict=True):
+            nic = find_nic(port.model)
+            # The port may be faster than the ring's slowest link, if it is declared so.
+            fastest = max(slowest, port.speed_bps or (nic.speed_bps if nic else 0))
+            if gbps and not (virtual or self._software or slowest <= gbps * GBPS <= fastest):
+                raise LabError(
+                    f"{port}: the link runs at {gbps:g} Gbit/s, but the topology implies {slowest / GBPS:g}. "
+                    "Check the cable, or set the port's 'speed'."
+                )
+        return True
+
+    def trial(self, spec: TrialSpec) -> TrialResult:
+        assert self._lanes, "load comes first"
+        ways = len(self._lanes)
+        intended = max(1, round(spec.load_pps * spec.duration_s / ways))
+        probes = min(intended, round(spec.probe_pps * spec.duration_s / ways))
+        if not self._links_are_up():
+            silent = Counts(intended=intended, sent=0, received=0)
+            return TrialResult(spec=spec, directions=(silent,) * ways, sending_s=0.0)
+        wire_bits = max(lane.mean_bytes + 20 for lane in self._lanes) * 8
+        paced_s = intended * wire_bits / self.setup.speed_bps if spec.burst else spec.duration_s
+        plans, probe_groups = [], []
+        for lane in self._lanes:
+            source = self._port_ids[lane.source]
+            first_group = _FIRST_GROUP + source * _GROUPS_A_PORT
+            listed, timed = streams.bursts(lane, intended, probes, paced_s, self._next_flow, first_group)
+            probe_groups.append(timed)
+            plans.append(
+                {
+                    "source": source,
+                    "sink": self._port_ids[lane.sink],
+                    "frames": intended,
+                    "pps": intended / paced_s,
+                    "streams": listed,
+                    "unicast": not any(shape.data[0] & 1 for shape in (*lane.background, *lane.probes)),
+                }
+            )
+        reply = self._call(
+            "trial",
+            timeout_s=paced_s * 1.01 + spec.drain_s + _TRIAL_MARGIN_S,
+            lanes=plans,
+            paced_s=paced_s,
+            burst=spec.burst,
+            drain_s=spec.drain_s,
+            loss_budget=spec.loss_budget,
+        )
+        directions = []
+        for counts, groups in zip(reply.pop("lanes"), probe_groups, strict=True):
+            histograms = counts.pop("histograms")
+            latency = from_encoded(filter(None, (histograms[str(group)] for group in groups)))
+            directions.append(Counts(intended=intended, latency=latency, **counts))
+        self._next_flow += min(counts.sent for counts in directions)
+        return TrialResult(spec=spec, directions=tuple(directions), **reply)

@@ -1,0 +1,170 @@
+"""Prepares ports, cores and memory for a TRex of our own, and starts it."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from nodrop.agents.trex_install import PROGRAM
+from nodrop.generators.base import GeneratorSetup
+from nodrop.hosts import cpus, dpdk, ports
+from nodrop.hosts.host import Host, Process, wait_for
+from nodrop.model.errors import InputError, LabError, UnsupportedError
+from nodrop.model.traffic import MAX_FRAME_BYTES, mtu_for
+
+# What the slots of its rings hold on Linux interfaces. Jumbo slots leave room for few frames.
+USUAL_FRAME_BYTES, JUMBO_FRAME_BYTES = 1982, 9150
+
+_NAMESPACE_TIMEOUT_S = 10.0
+_DEFAULT_CORES = 7
+_HUGEPAGES_MB = 4096
+_LIBRARY_OPTIONS = {"mlx4_core": "--mlx4-so", "mlx5_core": "--mlx5-so"}
+
+
+@dataclass(frozen=True)
+class Server:
+    process: Process
+    main_cpu: int
+    cpus: tuple[int, ...]
+    namespace_pid: int | None  # a process in TRex's network namespace, if it has its own
+
+
+@dataclass(frozen=True)
+class _Layout:
+    config: dict[str, Any]
+    options: list[str]
+    main_cpu: int
+    cpus: tuple[int, ...]
+    namespace_pid: int | None = None
+
+
+def _enter(pid: int | None) -> list[str]:
+    return ["nsenter", f"--target={pid}", "--user", "--net", "--preserve-credentials"] if pid else []
+
+
+def _make_namespace(host: Host, stack: ExitStack, interfaces: list[str]) -> int:
+    """TRex must be root, which the virtual lab's user is not. So it gets namespaces in which it is.
+
+    There, each port is a macvlan that passes all frames through to the node's interface.
+    """
+    log_path = f"{host.make_folder(stack, 'trex-namespace')}/log"
+    holder = host.spawn(stack, ["unshare", "--user", "--map-root-user", "--net", "cat"], log_path)
+    wait_for(lambda: host.read(f"/proc/{holder.pid}/comm") == "cat\n" or holder.ended(), _NAMESPACE_TIMEOUT_S)
+    if host.read(f"/proc/{holder.pid}/comm") != "cat\n":
+        raise LabError(f"{host.name}: no user namespace could be made for TRex: {holder.output().strip()}")
+    inside = _enter(holder.pid)
+    host.run([*inside, "tee", "/proc/sys/net/ipv6/conf/default/disable_ipv6"], stdin="1", check=False)
+    for name in interfaces:
+        place = ["link", name, "name", name, "netns", str(holder.pid)]
+        host.run(["ip", "link", "add", *place, "type", "macvlan", "mode", "passthru"])
+        # The kernel would remove it with the namespace, but in its own time.
+        host.undo_by_command(stack, [*inside, "ip", "link", "delete", "dev", name])
+    for name in ("lo", *interfaces):
+        host.run([*inside, "ip", "link", "set", "dev", name, "up"])
+    return holder.pid
+
+
+def _on_interfaces(setup: GeneratorSetup, stack: ExitStack, frame_bytes: int) -> _Layout:
+    """af_packet has one queue, so all of TRex's threads share a core, and sleep when idle."""
+    host = setup.host
+    cores = cpus.read_cores(host)
+    try:
+        node = ports.numa_node(host, setup.ports["west"])
+        chosen = cpus.plan_cpus(host.name, cores, 1, node, shared=setup.shared_cpus).workers
+    except UnsupportedError:
+        if not cores:
+            raise LabError(f"{host.name} has none of the CPUs that the topology gives it.") from None
+        chosen = cores[-1].threads
+    ring = dpdk.plan_ring(host, frame_bytes, len(setup.ports))
+    mtu = mtu_for(min(frame_bytes, MAX_FRAME_BYTES))
+    names = [ports.take_interface(host, stack, port, mtu) for port in setup.ports.values()]
+    config = {
+        "interfaces": [f"--vdev={ring.vdev(index, name)}" for index, name in enumerate(names)],
+        "low_end": True,
+        "low_end_core": chosen[0],
+        "ext_dpdk_opt": ["--no-shconf", "--no-telemetry"],
+    }
+    namespace_pid = _make_namespace(host, stack, names) if setup.shared_cpus else None
+    return _Layout(config, ["--software", "-w", "0"], chosen[0], chosen, namespace_pid)
+
+
+def _mount_hugepages(host: Host, stack: ExitStack) -> None:
+    mounts = [line.split() for line in (host.read("/proc/mounts") or "").splitlines()]
+    if not any(kind == "hugetlbfs" and "pagesize=2M" in options for _, _, kind, options, *_ in mounts):
+        folder = host.make_folder(stack, "hugepages")
+        host.run(["mount", "-t", "hugetlbfs", "-o", "pagesize=2M", "nodev", folder])
+        host.undo_by_command(stack, ["umount", folder])
+
+
+def _on_pci(setup: GeneratorSetup, stack: ExitStack) -> _Layout:
+    """A core for control, one for latency, and the rest to send; one thread on each."""
+    host = setup.host
+    cores = cpus.read_cores(host)
+    node = ports.numa_node(host, setup.ports["west"]) or 0
+    local = sum(core.numa_node == node and 0 not in core.threads for core in cores)
+    count = host.node.trex.cores or max(1, min(_DEFAULT_CORES, local - 2))
+    if local < count + 2:
+        raise LabError(
+            f"{host.name} has {local} usable core(s) on NUMA node {node}. TRex needs {count} to send "
+            "('trex: cores' in the topology), 1 for latency and 1 for control."
+        )
+    plan = cpus.plan_cpus(host.name, cores, count + 1, node)
+    latency, *senders = (core.threads[0] for core in cores if core.threads[0] in plan.workers)
+    drivers = {
+        ports.take_for_dpdk(host, stack, port, mtu_for(MAX_FRAME_BYTES)) for port in setup.ports.values()
+    }
+    dpdk.reserve_hugepages(host, stack, node, _HUGEPAGES_MB)
+    _mount_hugepages(host, stack)
+    config = {
+        "interfaces": [port.pci_address for port in setup.ports.values()],
+        "c": count,
+        "limit_memory": _HUGEPAGES_MB,
+        "ext_dpdk_opt": ["--huge-unlink", "--no-telemetry"],
+        "platform": {
+            "master_thread_id": plan.main,
+            "latency_thread_id": latency,
+            "dual_if": [{"socket": node, "threads": senders}],
+        },
+    }
+    options = [option for driver, option in _LIBRARY_OPTIONS.items() if driver in drivers]
+    return _Layout(config, options, plan.main, (plan.main, *plan.workers))
+
+
+def on_interfaces(setup: GeneratorSetup) -> bool:
+    kinds = {port.pci_address is None for port in setup.ports.values()}
+    if len(kinds) > 1:
+        raise InputError(
+            f"{setup.host.name}: TRex takes two PCI ports or two Linux interfaces, not one of each."
+        )
+    return kinds.pop()
+
+
+def launch(setup: GeneratorSetup, stack: ExitStack, installation: str, frame_bytes: int) -> Server:
+    host, settings = setup.host, setup.host.node.trex
+    layout = _on_interfaces(setup, stack, frame_bytes) if on_interfaces(setup) else _on_pci(setup, stack)
+    macs = [port.mac for port in setup.ports.values()]
+    config = {
+        "version": 2,
+        "port_limit": len(macs),
+        "prefix": f"nodrop{settings.sync_port}",
+        "zmq_rpc_port": settings.sync_port,
+        "zmq_pub_port": settings.async_port,
+        # Without IP addresses, TRex sends no ARP of its own.
+        "port_info": [
+            {"src_mac": own, "dest_mac": other} for own, other in zip(macs, macs[::-1], strict=True)
+        ],
+        **layout.config,
+    }
+    folder = host.make_folder(stack, "trex")
+    host.write(f"{folder}/trex_cfg.yaml", yaml.safe_dump([config], sort_keys=False, width=1000))
+    # Not the t-rex-64 script: it would bind ports with no undo, and end processes by name.
+    argv = [f"{installation}/{PROGRAM}", "-i", "--stl", "--cfg", f"{folder}/trex_cfg.yaml", *layout.options]
+    argv += ["--hdrh", "--iom", "0", "--no-key", "--no-termio"]
+    if setup.shared_cpus:
+        argv.append("--no-watchdog")  # it would end a TRex that a busy machine kept waiting
+    libraries = (installation, f"{installation}/so", f"{installation}/so/{host.facts.get('arch')}")
+    env = {"LD_LIBRARY_PATH": ":".join(libraries), "RUNTIME_DIRECTORY": folder}
+    argv = [*_enter(layout.namespace_pid), *argv]
+    process = host.spawn(stack, argv, f"{folder}/trex.log", env=env, cwd=folder, cpus=layout.cpus)
+    return Server(process, layout.main_cpu, layout.cpus, layout.namespace_pid)

@@ -1,11 +1,11 @@
 """Calls to a running VPP. Every reply is checked, and every change goes into the history."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from nodrop.duts.vpp.masking import mask_line, without_secrets
 from nodrop.duts.vpp.retvals import retval_name
 from nodrop.hosts.host import Host, abridge, wait_for
 from nodrop.model.errors import DutError, InputError, LabError
@@ -17,24 +17,12 @@ TIMEOUT_S = 30.0
 _CALLS_IN_FLIGHT = 500
 _CALLS_NOTED = 3
 _DYING_S = 3.0  # VPP's socket closes before its process has ended
-_SECRET_FIELD = re.compile(r"(crypto|integrity|private|auth)_key|secret|password|^key$")
-_SECRET_WORD = re.compile(
-    r"((?:crypto-key|integ-key|private-key|secret|password|shared-key-mic(?: +hex)?) +)\S+"
-)
 
 Args = Mapping[str, Any]
 
 
-def _without_secrets(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {k: "***" if _SECRET_FIELD.search(str(k)) else _without_secrets(v) for k, v in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without_secrets(item) for item in value]
-    return value.hex() if isinstance(value, bytes) else value
-
-
 def _describe(name: str, args: Args) -> str:
-    shown = _without_secrets(args).items()
+    shown = without_secrets(args).items()
     words = (f"{k}={json.dumps(v, default=str) if isinstance(v, dict | list) else v}" for k, v in shown)
     return " ".join([name, *words])
 
@@ -104,11 +92,11 @@ class Api:
         """The command's output. `quiet` keeps one that changes nothing out of the history."""
         if not line.strip():
             raise InputError("The VPP command is empty.")
-        shown = _SECRET_WORD.sub(r"\1***", line)
+        shown = mask_line(line)
         if not quiet:
             self._host.note(f"vppctl {shown}")
         (reply,) = self._exchange([("cli_inband", {"cmd": line})], f"'{shown}'", timeout_s)
         if reply["retval"]:
-            said = _SECRET_WORD.sub(r"\1***", abridge(reply["reply"].strip()))
+            said = mask_line(abridge(reply["reply"].strip()))
             raise DutError(f"vpp on {self._host.name} refused '{shown}': {said}")
         return str(reply["reply"])

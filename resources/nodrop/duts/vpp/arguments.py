@@ -7,6 +7,7 @@ from ipaddress import IPv4Address, IPv4Interface, IPv6Address, IPv6Interface, ip
 from typing import Any
 
 from nodrop.duts.vpp.definitions import HEADER_FIELDS, Definitions, Field
+from nodrop.duts.vpp.masking import is_secret, without_secrets
 from nodrop.model.errors import InputError, unknown
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
@@ -33,7 +34,8 @@ _ADDRESSES: Mapping[str, tuple[Any, str]] = {
 
 
 def _wrong(where: str, value: Any, wanted: str) -> InputError:
-    return InputError(f"{where} cannot be '{value}': it takes {wanted}.")
+    shown = "***" if any(map(is_secret, where.split(".")[1:])) else without_secrets(value)
+    return InputError(f"{where} cannot be '{shown}': it takes {wanted}.")
 
 
 def _integer(kind: str, value: Any, where: str) -> int:

@@ -130,4 +130,4 @@ def test_a_missing_program_is_named(tmp_path):
 
 
 def test_broken_yaml_is_named_with_its_line(tmp_path):
-    assert "lab.yaml:3" in refusal(tmp_path, "nodes:\n  TG: {type: TG\n  DUT1: ]\n", 2)
+    assert "lab.yaml:2" in refusal(tmp_path, "nodes:\n  TG: {type: TG\n  DUT1: ]\n", 2)

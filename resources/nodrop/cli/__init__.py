@@ -16,6 +16,7 @@ COMMANDS = {
     "check": "validate topology files, connecting to nothing",
     "lab": "keep a virtual lab running",
     "results": "print stored results",
+    "explain": "show a result's trials, and why they prove it",
     "report": "write stored results as HTML",
     "export": "write a scenario's traffic as a TRex profile file",
 }

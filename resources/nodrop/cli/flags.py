@@ -15,6 +15,7 @@ _METAVARS = {
     "results": "DIR",
     "build": "LABEL",
     "goals": "long|repeated",
+    "start": "earlier|cold",
 }
 
 

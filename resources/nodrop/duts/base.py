@@ -15,6 +15,7 @@ from nodrop.model.topology import Port
 from nodrop.model.traffic import Side, mtu_for
 
 START_TIMEOUT_S = 60.0
+SPARE_ROUTES = tuple(f"198.19.{n // 250}.{n % 250 + 1}/32" for n in range(1000))
 _LINES_A_BATCH = 50_000
 _LOG_LINES_IN_MESSAGE = 8
 
@@ -29,6 +30,7 @@ class DutSetup:
     features: tuple[Feature, ...] = ()  # what will be configured, for sizing tables
     shared_cpus: bool = False  # the virtual lab, where an idle DUT should yield its CPU
     driver: str | None = None  # the way of driving ports that the user chose
+    taken_cpus: frozenset[int] = frozenset()  # those of other nodes on the same machine
 
     @property
     def mtu(self) -> int:
@@ -84,6 +86,13 @@ class Dut(ABC):
     @abstractmethod
     def counters(self) -> dict[str, str]:
         """The DUT's own account of its ports and drops, by title."""
+
+    @property
+    def reconfigures(self) -> bool:
+        return type(self).reconfigure is not Dut.reconfigure
+
+    def reconfigure(self) -> None:  # noqa: B027  # optional
+        """Make a change that the test's traffic does not use, and take it back: a port with SPARE_ROUTES."""
 
     def reset_telemetry(self) -> bool:
         """Start a period that `telemetry` describes. False if this driver has none."""

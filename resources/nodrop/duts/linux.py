@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from typing import ClassVar
 
-from nodrop.duts.base import Dut, batches
+from nodrop.duts.base import SPARE_ROUTES, Dut, batches
 from nodrop.duts.netns import Namespace
 from nodrop.model.errors import UnsupportedError
 from nodrop.model.features import Address, Bridge, CrossConnect, Neighbor, Routes
@@ -77,6 +77,12 @@ class Linux(Dut):
         Neighbor: _neighbor,
         Routes: _routes,
     }
+
+    def reconfigure(self) -> None:
+        self._ip("link", "add", "name", "spare", "up", "type", "bridge")
+        routes = "".join(f"route add {prefix} dev spare\n" for prefix in SPARE_ROUTES)
+        self.host.run([*self._netns.ip, "-batch", "-"], stdin=routes)
+        self._ip("link", "delete", "dev", "spare")
 
     def counters(self) -> dict[str, str]:
         return {

@@ -49,6 +49,7 @@ class Testpmd(Dut):
 
     def _ask(self, line: str) -> str:
         assert self.process
+        self.host.note(f"{_PROMPT}{line}")
         self.process.type_line(line)
 
         def answer() -> str | None:
@@ -59,6 +60,13 @@ class Testpmd(Dut):
         if not (text := wait_for(answer, _ANSWER_TIMEOUT_S)):
             raise DutError(f"testpmd on {self.host.name} did not answer '{line}'.")
         return text
+
+    def reconfigure(self) -> None:
+        """It has no routes, so only the port comes and goes."""
+        number = len(self.port_names)
+        if f"Port {number} is attached" not in (said := self._ask("port attach net_null0")):
+            raise DutError(f"testpmd on {self.host.name} did not attach a port: {said}")
+        self._ask(f"port detach {number}")
 
     def counters(self) -> dict[str, str]:
         return {"ports": self._ask("show port stats all"), "forwarding": self._ask("show fwd stats all")}

@@ -16,7 +16,7 @@ from nodrop.model.trial import Counts, TrialResult, TrialSpec
 
 _MARK_BYTES = 8
 _SLACK_S = 0.002
-_BURST_DEADLINE_S = 10.0
+_BURST_GRACE_S = 10.0
 
 
 class Builtin(Generator):
@@ -75,12 +75,12 @@ class Builtin(Generator):
     def trial(self, spec: TrialSpec) -> TrialResult:
         intended = max(1, round(spec.load_pps * spec.duration_s / self._directions))
         probes = min(intended, round(spec.probe_pps * spec.duration_s / self._directions))
-        deadline_s = spec.duration_s + (_BURST_DEADLINE_S if spec.burst else _SLACK_S)
+        deadline_s = spec.duration_s + (_BURST_GRACE_S if spec.burst else _SLACK_S)
         reply = self._agent.call(
             "trial",
             timeout_s=deadline_s + spec.drain_s + 30,
             frames=[intended - probes, probes] * self._directions,
-            paced_s=0.0 if spec.burst else spec.duration_s,
+            paced_s=spec.duration_s,
             deadline_s=deadline_s,
             drain_s=spec.drain_s,
             loss_budget=spec.loss_budget,

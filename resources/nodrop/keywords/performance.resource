@@ -48,6 +48,60 @@ MRR Is Measured
     ${figures}=    Measure    mrr    &{options}
     RETURN    ${figures}
 
+Continuous Traffic Is Measured
+    [Documentation]    Sends ``load_percent`` of line rate for ``trial_duration``, and measures what comes back.
+    [Arguments]    &{options}
+    ${figures}=    Measure    continuous    &{options}
+    RETURN    ${figures}
+
+Latency Is Measured
+    [Documentation]    Finds NDR and PDR, and measures latency at both and at 90, 50, 10 and 0% of PDR.
+    [Arguments]    &{options}
+    ${figures}=    Measure    latency    &{options}
+    RETURN    ${figures}
+
+The Critical Load Is Found
+    [Documentation]    Soaks the DUT for ``soak_duration``, estimating the load that loses ``soak_loss_ratio``.
+    [Arguments]    &{options}
+    ${figures}=    Measure    soak    &{options}
+    RETURN    ${figures}
+
+The Longest Burst Is Found
+    [Documentation]    Finds NDR, then the longest back-to-back burst that is forwarded whole.
+    [Arguments]    &{options}
+    ${figures}=    Measure    back2back    &{options}
+    RETURN    ${figures}
+
+The Loss Curve Is Measured
+    [Documentation]    Measures loss at falling loads, until two in a row lose nothing.
+    [Arguments]    &{options}
+    ${figures}=    Measure    losscurve    &{options}
+    RETURN    ${figures}
+
+Loss During Reconfiguration Is Measured
+    [Documentation]    Finds NDR, then counts the loss while a port with routes is added and removed.
+    [Arguments]    &{options}
+    ${figures}=    Measure    reconf    &{options}
+    RETURN    ${figures}
+
+NDR And PDR Are Found Beside A CPU Load
+    [Documentation]    Searches while stress-ng keeps the DUT's other cores busy.
+    [Arguments]    &{options}
+    ${figures}=    Measure    cpuload    &{options}
+    RETURN    ${figures}
+
+NDR And PDR Are Found Beside A Memory Load
+    [Documentation]    Searches while stress-ng works through the DUT's memory.
+    [Arguments]    &{options}
+    ${figures}=    Measure    memload    &{options}
+    RETURN    ${figures}
+
+Loss Is Measured While Running
+    [Documentation]    Finds NDR, then counts the loss while a keyword of yours changes the DUT.
+    [Arguments]    ${keyword}    @{arguments}
+    ${figures}=    Measure Change    ${keyword}    @{arguments}
+    RETURN    ${figures}
+
 Tear Down The Testbed
     [Documentation]    Logs the DUTs' counters, and their logs after a failure, and undoes the test's changes.
     Stop DUTs    failed=${{$TEST_STATUS == "FAIL"}}

@@ -5,7 +5,16 @@ from robot.api.deco import keyword, library
 from robot.libraries.BuiltIn import BuiltIn
 
 from nodrop.libraries.run import RUN
+from nodrop.model.record import Record
 from nodrop.results.figures import FIGURES, figures
+
+
+def _announce(record: Record) -> dict[str, float]:
+    found = figures(record)
+    summary = ", ".join(f"{FIGURES[key].label} {FIGURES[key].text(value)}" for key, value in found.items())
+    summary += f"; limited by the {record.limited_by}" if record.limited_by else ""
+    BuiltIn().set_test_message(summary + " (virtual lab)" * record.environment.virtual)
+    return found
 
 
 @library(scope="GLOBAL", listener=RUN)
@@ -29,13 +38,14 @@ class Testbed:
         """Run a method and return the test's figures so far."""
         with RUN.step() as benchmark:
             record = benchmark.measure(method, **options)
-        found = figures(record)
-        summary = ", ".join(
-            f"{FIGURES[key].label} {FIGURES[key].text(value)}" for key, value in found.items()
-        )
-        summary += f"; limited by the {record.limited_by}" if record.limited_by else ""
-        BuiltIn().set_test_message(summary + " (virtual lab)" * record.environment.virtual)
-        return found
+        return _announce(record)
+
+    @keyword
+    def measure_change(self, name: str, *args: object) -> dict[str, float]:
+        """Run the reconf method with the keyword `name` as its change."""
+        with RUN.step() as benchmark:
+            record = benchmark.measure_change(lambda: BuiltIn().run_keyword(name, *args))
+        return _announce(record)
 
     @keyword
     def stop_duts(self, failed: bool) -> None:

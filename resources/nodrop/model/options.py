@@ -11,6 +11,7 @@ from nodrop.model.errors import InputError, unknown
 
 Seconds = Annotated[float, Field(ge=0.01, le=30 * 86400)]
 Rate = Annotated[float, Field(ge=1, le=1e10)]
+Percent = Annotated[float, Field(gt=0, le=100)]
 Count = Annotated[int, Field(ge=1, le=100_000)]
 
 # The defaults below are for hardware. The virtual lab is slow and wants quick answers.
@@ -20,6 +21,11 @@ VIRTUAL_DEFAULTS: Mapping[str, float] = {
     "min_load_pps": 1000,
     "mrr_trials": 3,
     "latency_duration_s": 0.5,
+    "soak_duration_s": 20,
+    "soak_trial_s": 1,
+    "burst_limit_s": 0.02,
+    "burst_repeats": 3,
+    "reconf_duration_s": 3,
     "warm_up_s": 0.2,
     "drain_s": 0.2,
     "link_timeout_s": 5,
@@ -45,10 +51,13 @@ class Options(BaseModel):
     cable_limit_pps: float | None = _option(None, "give a virtual lab this capacity")
 
     goals: Literal["long", "repeated"] = _option("long", "one final trial, or the median of 21 short ones")
-    trial_duration_s: Seconds = _option(30, "length of a final trial; 1 with repeated goals")
+    trial_duration_s: Seconds = _option(30, "length of a final, continuous or curve trial")
     loss_ratio: Annotated[float, Field(gt=0, lt=1)] = _option(0.005, "the loss that PDR allows")
     width: Annotated[float, Field(ge=1e-6, lt=1)] = _option(
         0.005, "relative distance between a search's bounds"
+    )
+    start: Literal["earlier", "cold"] = _option(
+        "earlier", "start a search at the test's stored result, or not"
     )
     search_timeout_s: Seconds = _option(
         1200, "when a search gives up; by default never under 40 final trials"
@@ -60,6 +69,21 @@ class Options(BaseModel):
     latency_duration_s: Annotated[float, Field(ge=0, le=3600)] = _option(
         5, "length of a latency trial; 0 for none"
     )
+    load_percent: Percent = _option(100, "continuous traffic's share of line rate")
+    curve_step_percent: Annotated[float, Field(ge=0.1, le=10)] = _option(
+        10, "distance between a loss curve's loads"
+    )
+    soak_duration_s: Seconds = _option(1800, "traffic time of a soak")
+    soak_trial_s: Seconds = _option(5.1, "length of a soak's first trial; later ones grow")
+    soak_loss_ratio: Annotated[float, Field(ge=1e-12, lt=1)] = _option(
+        1e-7, "the loss at a soak's critical load"
+    )
+    burst_limit_s: Annotated[float, Field(ge=1e-4, le=30)] = _option(
+        2, "longest back-to-back burst, at max load"
+    )
+    burst_repeats: Count = _option(50, "searches for the longest burst")
+    reconf_duration_s: Seconds = _option(10, "traffic around a reconfiguration")
+    reconf_load_percent: Percent = _option(50, "its share of NDR")
     warm_up_s: Seconds = _option(2, "traffic before the first measurement")
     drain_s: Seconds = _option(0.5, "silence after which a missing frame is lost")
     link_timeout_s: Seconds = _option(30, "how long to wait for the first frames to come back")
@@ -76,6 +100,13 @@ class Options(BaseModel):
 
     def given(self, name: str) -> bool:
         return name in self.model_fields_set
+
+    def check_loads(self) -> None:
+        """Needs the lab's defaults, so it comes after `for_lab`."""
+        if self.max_load_pps and self.min_load_pps > self.max_load_pps:
+            raise InputError(
+                f"The max load ({self.max_load_pps:g}) is below the min load ({self.min_load_pps:g})."
+            )
 
     def changed(self, **values: Any) -> Self:
         """A copy with these values. A name may leave out its unit."""

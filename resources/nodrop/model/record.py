@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from nodrop.model.imported import Imported
 from nodrop.model.trial import Latency, TrialResult
 
 FORMAT_VERSION = 1
@@ -61,6 +62,9 @@ class SearchRecord(Part):
     max_load_pps: float
     timeout_s: float | None = None
     goals: dict[str, GoalRecord]  # "ndr", "pdr"
+    trials: list[int] = []  # which of the record's trials the search counted, from 0
+    hint_pps: list[float | None] = []  # the earlier result that it started from
+    procedure: dict[str, str] = {}  # the definitions that RFC 9971 wants a report to state
 
 
 class RateRecord(Part):
@@ -70,6 +74,54 @@ class RateRecord(Part):
     samples_pps: list[float]
     mean_pps: float
     stdev_pps: float | None = None
+    loss_ratio: float | None = None  # of the frames that were sent
+
+
+class SoakStep(Part):
+    elapsed_s: float
+    load_pps: float
+    stdev_pps: float
+
+
+class SoakRecord(Part):
+    target_loss_ratio: float
+    critical_load_pps: float
+    stdev_pps: float | None = None
+    lower_pps: float
+    upper_pps: float
+    confidence: float | None = None  # that the critical load is between the two
+    irregular: str | None = None
+    steps: list[SoakStep] = []  # the estimate after each trial
+
+
+class BackToBackRecord(Part):
+    burst_rate_pps: float
+    longest_frames: list[int]  # the longest burst without loss, in each repeat
+    mean_frames: float
+    stdev_frames: float | None = None
+    implied_buffer_s: float
+    corrected_buffer_s: float | None = None  # RFC 9004
+    irregular: str | None = None
+
+
+class LossPoint(Part):
+    load_pps: float
+    received_pps: float
+    loss_ratio: float | None  # of the frames that were sent
+    faults: list[str] = []
+
+
+class LossCurveRecord(Part):
+    points: list[LossPoint]
+    irregular: str | None = None
+
+
+class ReconfigurationRecord(Part):
+    load_pps: float
+    change_s: float
+    lost_frames: int
+    outage_s: float  # the time that the lost frames stand for
+    irregular: str | None = None
 
 
 class LatencyRecord(Part):
@@ -125,6 +177,13 @@ class Record(Part):
     traffic: Traffic | None = None
     search: SearchRecord | None = None
     mrr: RateRecord | None = None
+    continuous: RateRecord | None = None
     latency: list[LatencyRecord] = []
+    soak: SoakRecord | None = None
+    back_to_back: BackToBackRecord | None = None
+    loss_curve: LossCurveRecord | None = None
+    reconfiguration: ReconfigurationRecord | None = None
+    background: list[str] = []  # loads that ran beside the DUT
+    imported: Imported | None = None
     trials: list[TrialRecord] = []
     duts: dict[str, DutRecord] = {}

@@ -17,7 +17,7 @@ class TrialSpec(Frozen):
     drain_s: float = 0.5  # a frame that is missing after this much silence is lost
     probe_pps: float = 0.0  # the part of the load that carries time stamps
     loss_budget: int | None = None  # the trial may stop once more frames than this are surely lost
-    burst: bool = False  # send the same frames back to back, unpaced
+    burst: bool = False  # every frame is sent, even if the generator needs longer for that
 
 
 class Latency(Frozen):

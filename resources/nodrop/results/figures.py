@@ -7,10 +7,12 @@ from nodrop.model.record import Record
 
 class Figure(NamedTuple):
     label: str
-    unit: Literal["pps", "us"]
+    unit: Literal["pps", "us", "frames", "%"]
+
+    higher_is_better: bool = True
 
     def text(self, value: float) -> str:
-        decimals = 0 if self.unit == "pps" and value >= 100 else 1
+        decimals = {"pps": 0 if value >= 100 else 1, "frames": 0, "%": 3}.get(self.unit, 1)
         return f"{value:,.{decimals}f} {self.unit}"
 
 
@@ -18,7 +20,12 @@ FIGURES = {
     "ndr_pps": Figure("NDR", "pps"),
     "pdr_pps": Figure("PDR", "pps"),
     "mrr_pps": Figure("MRR", "pps"),
-    "latency_avg_us": Figure("Latency", "us"),
+    "received_pps": Figure("Received", "pps"),
+    "soak_pps": Figure("Critical load", "pps"),
+    "burst_frames": Figure("Burst", "frames"),
+    "loss_percent": Figure("Loss", "%", higher_is_better=False),
+    "reconf_lost_frames": Figure("Lost in change", "frames", higher_is_better=False),
+    "latency_avg_us": Figure("Latency", "us", higher_is_better=False),
 }
 LATENCY_LOADS = (("ndr", 100), ("pdr", 100), ("pdr", 90))  # in order of preference
 WIRE_OVERHEAD_BYTES = 20  # preamble, start delimiter and gap between frames
@@ -33,7 +40,13 @@ def figures(record: Record) -> dict[str, float]:
         "ndr_pps": bounds.get("ndr"),
         "pdr_pps": bounds.get("pdr"),
         "mrr_pps": record.mrr.mean_pps if record.mrr else None,
+        "received_pps": record.continuous.mean_pps if record.continuous else None,
+        "soak_pps": record.soak.critical_load_pps if record.soak else None,
+        "burst_frames": record.back_to_back.mean_frames if record.back_to_back else None,
+        "loss_percent": _loss_percent(record),
+        "reconf_lost_frames": record.reconfiguration.lost_frames if record.reconfiguration else None,
         "latency_avg_us": _latency_avg_us(record),
+        **(record.imported.figures if record.imported else {}),
     }
     return {key: value for key, value in values.items() if value is not None}
 
@@ -46,13 +59,21 @@ def measured(records: list[Record]) -> dict[str, Figure]:
 
 def irregular(record: Record) -> list[str]:
     goals = record.search.goals if record.search else {}
-    return [f"{name.upper()}: {goal.irregular}" for name, goal in goals.items() if goal.irregular]
+    others = (record.soak, record.back_to_back, record.loss_curve, record.reconfiguration)
+    reasons = [f"{name.upper()}: {goal.irregular}" for name, goal in goals.items() if goal.irregular]
+    return reasons + [part.irregular for part in others if part and part.irregular]
 
 
 def wire_gbps(record: Record, rate_pps: float) -> float | None:
     if record.traffic is None:
         return None
     return rate_pps * (record.traffic.mean_frame_bytes + WIRE_OVERHEAD_BYTES) * 8 / 1e9
+
+
+def _loss_percent(record: Record) -> float | None:
+    """Of continuous traffic, or at the top of a loss curve."""
+    part = record.continuous or (record.loss_curve.points[0] if record.loss_curve else None)
+    return 100 * part.loss_ratio if part and part.loss_ratio is not None else None
 
 
 def _latency_avg_us(record: Record) -> float | None:

@@ -98,6 +98,13 @@ def load_records(directory: str | Path) -> Loaded:
     return Loaded(sorted((record for record, _ in found.values()), key=started_utc), problems)
 
 
+def earlier_records(directory: str | Path, test: str) -> Iterator[Record]:
+    """The readable records of a test in a store, newest run first. No other file is opened."""
+    for path in sorted(Path(directory).glob(f"*/{RECORDS}/{_file_name(test)}-{'?' * 16}.json"), reverse=True):
+        with suppress(InputError):
+            yield _read(path)
+
+
 def _file_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9._-]+", "_", text)[:120].lstrip(".-") or "_"
 

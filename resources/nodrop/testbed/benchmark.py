@@ -1,9 +1,10 @@
 """One test, from the start of its DUTs to its record."""
 
 import logging
+import math
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self
@@ -24,7 +25,7 @@ from nodrop.model.record import DutRecord, Environment, Failure, Identity, Recor
 from nodrop.model.traffic import Profile
 from nodrop.results.store import save_record
 from nodrop.testbed import support
-from nodrop.testbed.methods import find_method
+from nodrop.testbed.methods import disturbed, find_method
 from nodrop.testbed.methods.context import Context
 from nodrop.testbed.trials import Trials
 
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_CHECKPOINT_S = 5.0
 _FAILURES: tuple[tuple[type[BaseException], Failure], ...] = (
     (KeyboardInterrupt, "interrupted"),
     (DutCrashError, "crash"),
@@ -48,6 +50,7 @@ class Benchmark:
         self.error: BaseException | None = None  # tells `finish` what kind of failure it was
         self._stack = ExitStack()
         self._began = time.monotonic()
+        self._saved = -math.inf
         self._profile: Profile | None = None
         self._learns = False
         self._trials: Trials | None = None
@@ -146,14 +149,37 @@ class Benchmark:
         self._trials = trials
         return trials
 
-    def measure(self, method: str, **options: Any) -> Record:
-        """Run a method, with `options` in place of the run's, and return the record so far."""
-        run_method = find_method(method)
-        chosen = self.session.options.changed(**options).for_lab(virtual=self.session.topology.virtual)
+    def _context(self, method: str, options: Mapping[str, Any]) -> Context:
+        session = self.session
+        chosen = session.options.changed(**options).for_lab(virtual=session.topology.virtual)
+        chosen.check_loads()
         self.record.identity.method = self.record.identity.method or method.lower()
         trials = self._trials or self.start_traffic()
-        run_method(Context(trials, self.duts, self.record, chosen, self._max_load_pps(chosen)))
+        max_load_pps = self._max_load_pps(chosen)
+        return Context(
+            trials, self.duts, self.record, chosen, max_load_pps, session.progress, self._checkpoint
+        )
+
+    def measure(self, method: str, **options: Any) -> Record:
+        """Run a method, with `options` in place of the run's, and return the record so far."""
+        find_method(method)(self._context(method, options))
         return self.record
+
+    def measure_change(self, change: Callable[[], object], **options: Any) -> Record:
+        """The reconf method, with a change of the caller's own."""
+        disturbed.reconfiguration(self._context("reconf", options), change)
+        return self.record
+
+    def _checkpoint(self) -> None:
+        now = time.monotonic()
+        if now - self._saved >= _CHECKPOINT_S:
+            self._saved = now
+            unfinished = {
+                "failure": "interrupted",
+                "message": "The test did not finish.",
+                "wall_s": now - self._began,
+            }
+            save_record(self.session.options.results, self.record.model_copy(update=unfinished))
 
     def _inspect(self, dut: Dut, *, failed: bool) -> None:
         kept = self.record.duts.setdefault(dut.host.name, DutRecord())

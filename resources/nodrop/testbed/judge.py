@@ -49,7 +49,7 @@ def judge(result: TrialResult) -> Verdict:
     missed = sum(counts.missed for counts in directions)
     surplus = sum(max(0, -counts.lost) for counts in directions)
     duplicates = sum(counts.duplicates for counts in directions)
-    stalled = result.stall_s > _LONGEST_STALL_S and result.lost > 0 and not unsent
+    stalled = result.stall_s > _LONGEST_STALL_S and result.lost > 0 and not (unsent or result.spec.burst)
     flaws = (
         (unsent, f"{unsent:,} frames were not sent"),
         (late, f"stretched to {result.sending_s:.3f} s"),

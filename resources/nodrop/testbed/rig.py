@@ -84,6 +84,9 @@ class Rig:
             plan = cpus.plan_cpus(
                 host.name, self._cores[host.name], cores, numa_node, shared=self._virtual, taken=busy
             )
+            others = frozenset(busy)
             busy.update((plan.main, *plan.workers))
-            setups.append(DutSetup(host, ends, cores, plan, frame_bytes, wanted, self._virtual, driver))
+            setups.append(
+                DutSetup(host, ends, cores, plan, frame_bytes, wanted, self._virtual, driver, others)
+            )
         return setups

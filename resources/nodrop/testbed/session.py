@@ -51,10 +51,7 @@ class Session:
                     f"A cable limit needs a virtual lab that is yet to start, unlike {self.topology.name}."
                 )
             check_cable_limit(options.cable_limit_pps)
-        if options.max_load_pps and options.min_load_pps > options.max_load_pps:
-            raise InputError(
-                f"The max load ({options.max_load_pps:g}) is below the min load ({options.min_load_pps:g})."
-            )
+        options.check_loads()
 
     def __enter__(self) -> Self:
         return self

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from nodrop.duts import Dut
@@ -11,7 +12,7 @@ from nodrop.model.errors import DutError, LabError
 from nodrop.model.options import Options
 from nodrop.model.record import Record, TrialRecord
 from nodrop.model.traffic import Profile
-from nodrop.model.trial import TrialSpec
+from nodrop.model.trial import TrialResult, TrialSpec
 from nodrop.testbed.judge import judge
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ def describe(trial: TrialRecord) -> str:
     share = f" ({result.lost / result.sent:.3%})" if result.lost and result.sent else ""
     notes = [*trial.faults, *["stopped early"] * result.stopped_early, *["trying again"] * trial.discarded]
     return (
-        f"{trial.purpose:<9} {result.spec.load_pps:>13,.0f} pps for {result.spec.duration_s:>5.3g} s: "
+        f"{trial.purpose:<10}{result.spec.load_pps:>13,.0f} pps for {result.spec.duration_s:>6.3g} s: "
         f"{result.sent:,} sent, {result.lost:,} lost{share}{''.join(f'; {note}' for note in notes)}"
     )
 
@@ -46,13 +47,29 @@ class Trials:
         self._options = options
         self._progress = progress
 
+    def _send(self, spec: TrialSpec, during: Callable[[], None] | None) -> TrialResult:
+        if during is None:
+            return self._generator.trial(spec)
+        # The trial takes the other thread, as Robot works only in the main one.
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(self._generator.trial, spec)
+            during()
+            return running.result()
+
     def run(
-        self, purpose: str, load_pps: float, duration_s: float, *, exact: bool = True, **spec: Any
+        self,
+        purpose: str,
+        load_pps: float,
+        duration_s: float,
+        *,
+        exact: bool = True,
+        during: Callable[[], None] | None = None,
+        **spec: Any,
     ) -> TrialRecord:
         """Without `exact`, a generator that falls short is expected, and no reason to try again."""
         asked = TrialSpec(load_pps=load_pps, duration_s=duration_s, drain_s=self._options.drain_s, **spec)
         for tries_left in reversed(range(_TRIES)):
-            result = self._generator.trial(asked)
+            result = self._send(asked, during)
             verdict = judge(result)
             trial = TrialRecord(
                 purpose=purpose,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import ClassVar
 
-from nodrop.duts.base import Dut, batches
+from nodrop.duts.base import SPARE_ROUTES, Dut, batches
 from nodrop.hosts.host import CommandError
 from nodrop.model.errors import DutError, InputError, LabError, unknown
 from nodrop.model.features import Address, Bridge, CrossConnect, Neighbor, Routes
@@ -72,7 +72,9 @@ class Ovs(Dut):
         assignments = [f"other_config:{key}={value}" for key, value in settings.items()]
         change = ["--", "set", "Open_vSwitch", ".", *assignments] if assignments else []
         self.command(["ovs-vsctl", "--retry", "--no-wait", "init", *change])
-        argv = [*self._enter, daemon, f"unix:{socket}", f"--pidfile={folder}/ovs-vswitchd.pid"]
+        # ovs-appctl finds the daemon only under its usual name.
+        host.run(["ln", "-s", daemon, f"{folder}/ovs-vswitchd"])
+        argv = [*self._enter, f"{folder}/ovs-vswitchd", f"unix:{socket}", "--pidfile"]
         self.process = host.spawn(
             stack, argv, f"{folder}/vswitchd.log", env=self._env, cpus=self._daemon_cpus()
         )
@@ -138,6 +140,14 @@ class Ovs(Dut):
         Neighbor: _neighbor,
         Routes: _routes,
     }
+
+    def reconfigure(self) -> None:
+        # Not an internal port: a learning bridge would flood to it, and it would be a device on the host.
+        port = ["--", "set", "Interface", "spare", "type=patch", "options:peer=nowhere", "ofport_request=99"]
+        self.command(["ovs-vsctl", "add-port", BRIDGE, "spare", *port])
+        self._add_flows(f"cookie=99,table=1,ip,nw_dst={prefix},actions=output:99" for prefix in SPARE_ROUTES)
+        self.command(["ovs-ofctl", "del-flows", BRIDGE, "cookie=99/-1"])
+        self.command(["ovs-vsctl", "del-port", BRIDGE, "spare"])
 
     def counters(self) -> dict[str, str]:
         return {title: self.command(argv, quiet=True) for title, argv in self._counter_commands.items()}

@@ -3,12 +3,20 @@
 from collections.abc import Callable
 
 from nodrop.model.errors import unknown
-from nodrop.testbed.methods import rates, throughput
+from nodrop.testbed.methods import bursts, disturbed, rates, soak, throughput
 from nodrop.testbed.methods.context import Context
 
 METHODS: dict[str, Callable[[Context], None]] = {
     "ndrpdr": throughput.ndrpdr,
     "mrr": rates.mrr,
+    "continuous": rates.continuous,
+    "latency": throughput.latency_by_load,
+    "soak": soak.soak,
+    "back2back": bursts.back_to_back,
+    "losscurve": rates.loss_curve,
+    "reconf": disturbed.reconfiguration,
+    "cpuload": disturbed.cpu_load,
+    "memload": disturbed.memory_load,
 }
 
 

@@ -1,15 +1,24 @@
 """What a method works with."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from nodrop.duts import Dut
 from nodrop.model.options import Options
 from nodrop.model.record import DutRecord, Limit, Record, Traffic, TrialRecord
+from nodrop.search import Trial
 from nodrop.testbed.judge import judge
 from nodrop.testbed.trials import Trials
 
 _TELEMETRY_S = 1.0
+
+
+def as_search_trial(trial: TrialRecord) -> Trial:
+    result = trial.result
+    stopped_after = result.sending_s if result.stopped_early else None
+    return Trial(
+        result.spec.load_pps, result.spec.duration_s, result.intended, trial.counted_lost, stopped_after
+    )
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,8 @@ class Context:
     record: Record
     options: Options
     max_load_pps: float
+    progress: Callable[[str], None] = lambda line: None
+    checkpoint: Callable[[], None] = lambda: None  # stores the record as it stands, against a kill -9
 
     @property
     def traffic(self) -> Traffic:
@@ -29,18 +40,22 @@ class Context:
     def min_load_pps(self) -> float:
         return min(self.options.min_load_pps, self.max_load_pps)
 
+    def ceiling_at(self, load_pps: float) -> Limit:
+        """What limits a DUT that forwards all of this load. Below line rate, it is what was offered."""
+        return "link" if load_pps >= self.traffic.line_rate_pps else "generator"
+
     @property
     def ceiling(self) -> Limit:
-        """What limits a DUT that takes the max load. One set below line rate is the generator's."""
-        return "link" if self.max_load_pps >= self.traffic.line_rate_pps else "generator"
+        return self.ceiling_at(self.max_load_pps)
 
-    def limit(self, trials: Iterable[TrialRecord], loss_ratio: float) -> Limit:
-        """Who is to blame that these trials were no better."""
+    @staticmethod
+    def limit(trials: Iterable[TrialRecord], loss_ratio: float, otherwise: Limit) -> Limit:
+        """Who is to blame that these trials were no better, or `otherwise` if they lost little enough."""
         verdicts = [(judge(trial.result), trial.result) for trial in trials]
         if any(verdict.dut_frames > loss_ratio * result.sent for verdict, result in verdicts):
             return "dut"
         short = any(verdict.counted_lost > loss_ratio * result.intended for verdict, result in verdicts)
-        return "generator" if short else self.ceiling
+        return "generator" if short else otherwise
 
     def read_telemetry(self, load_pps: float) -> None:
         """A trial of its own, so that reading the DUT never disturbs a measurement."""

@@ -1,15 +1,20 @@
 """NDR and PDR, by MLRsearch."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from nodrop.model.errors import DutError, LabError
 from nodrop.model.options import Options
-from nodrop.model.record import GoalRecord, SearchRecord, TrialRecord
+from nodrop.model.point import Point
+from nodrop.model.record import GoalRecord, Record, SearchRecord, TrialRecord
+from nodrop.results.store import earlier_records
 from nodrop.search import PRESETS, Goal, GoalResult, Trial, mlr_search
 from nodrop.testbed.methods import latency
-from nodrop.testbed.methods.context import Context
+from nodrop.testbed.methods.context import Context, as_search_trial
 
 _TIMEOUT_IN_DURATION_SUMS = 40
+_RECORDS_TRIED = 100
 
 
 def _goals(options: Options) -> dict[str, Goal]:
@@ -25,12 +30,40 @@ def _goals(options: Options) -> dict[str, Goal]:
     return {"ndr": ndr, "pdr": replace(ndr, loss_ratio=options.loss_ratio)}
 
 
-def as_search_trial(trial: TrialRecord) -> Trial:
-    result = trial.result
-    stopped_after = result.sending_s if result.stopped_early else None
-    return Trial(
-        result.spec.load_pps, result.spec.duration_s, result.intended, trial.counted_lost, stopped_after
-    )
+def _hint(context: Context) -> list[float | None]:
+    """The bounds that the same DUT last had on this testbed, by any method."""
+    record = context.record
+    if context.options.start == "cold":
+        return []
+
+    def setting(other: Record) -> object:
+        return (
+            other.identity.model_dump(exclude={"method"}),
+            other.environment.cable_limit_pps,
+            other.background,
+        )
+
+    point = Point.parse(record.test)
+    names = {record.test: None} | ({replace(point, method="ndrpdr").name: None} if point else {})
+    for name in names:
+        for earlier in islice(earlier_records(context.options.results, name), _RECORDS_TRIED):
+            if earlier.search and earlier.status == "pass" and setting(earlier) == setting(record):
+                return [earlier.search.goals[goal].lower_bound_pps for goal in ("ndr", "pdr")]
+    return []
+
+
+def _procedure(options: Options) -> dict[str, str]:
+    return {
+        "load": "Frames a second, summed over the generator's ports, which send equal shares at an even pace.",
+        "loss": "Intended frames that did not come back. Unsent, late, duplicate and surplus frames count as lost.",
+        "duration": "A trial's effective duration is the sending time that was asked for.",
+        "width": "The distance between the relevant bounds, divided by the upper one.",
+        "deviations from RFC 2544": (
+            f"Addresses are learnt once, before the search. A trial ends after {options.drain_s:g} s of silence, "
+            "or once all frames are back, and no rest follows. It stops early once it is sure to be high-loss. "
+            "One that the generator spoilt by chance is run again, at most twice."
+        ),
+    }
 
 
 def _goal_record(context: Context, found: GoalResult, trials: list[TrialRecord]) -> GoalRecord:
@@ -48,7 +81,7 @@ def _goal_record(context: Context, found: GoalResult, trials: list[TrialRecord])
         upper_bound_pps=found.upper_bound,
         conditional_throughput_pps=found.conditional_throughput,
         irregular=found.irregular,
-        limited_by=context.limit(at_upper_bound, goal.loss_ratio) if decided else None,
+        limited_by=context.limit(at_upper_bound, goal.loss_ratio, context.ceiling) if decided else None,
     )
 
 
@@ -58,16 +91,26 @@ def search(context: Context) -> SearchRecord:
     if not options.given("search_timeout_s"):
         timeout_s = max(timeout_s, _TIMEOUT_IN_DURATION_SUMS * goals["ndr"].duration_sum)
     trials: list[TrialRecord] = []
+    indexes: list[int] = []
 
     def measure(load_pps: float, duration_s: float, loss_budget: int | None) -> Trial:
         trials.append(context.trials.run("search", load_pps, duration_s, loss_budget=loss_budget))
+        indexes.append(len(context.record.trials) - 1)
         return as_search_trial(trials[-1])
 
-    low, high = context.min_load_pps, context.max_load_pps
-    found = mlr_search(measure, list(goals.values()), low, high, timeout_s=timeout_s, stop_early=True)
+    low, high, hint = context.min_load_pps, context.max_load_pps, _hint(context)
+    found = mlr_search(
+        measure, list(goals.values()), low, high, timeout_s=timeout_s, hint=hint or None, stop_early=True
+    )
     records = {name: _goal_record(context, result, trials) for name, result in zip(goals, found, strict=True)}
     context.record.search = SearchRecord(
-        min_load_pps=low, max_load_pps=high, timeout_s=timeout_s, goals=records
+        min_load_pps=low,
+        max_load_pps=high,
+        timeout_s=timeout_s,
+        goals=records,
+        trials=indexes,
+        hint_pps=hint,
+        procedure=_procedure(options),
     )
     limits = [goal.limited_by for goal in records.values()]
     # If the generator capped either figure, the reader must know.
@@ -92,11 +135,17 @@ def require_bounds(found: SearchRecord) -> None:
         raise DutError(f"{name.upper()} was not found: {goal.irregular}")
 
 
-def ndrpdr(context: Context) -> None:
+def ndrpdr(context: Context, pdr_percents: Sequence[float] = ()) -> None:
     """NDR and PDR, with the latency at each."""
     found = search(context)
     latency.measure_at(context, "ndr", 100)
-    latency.measure_at(context, "pdr", 100)
+    for percent in (100, *pdr_percents):
+        latency.measure_at(context, "pdr", percent)
     if pdr_pps := found.goals["pdr"].lower_bound_pps:
         context.read_telemetry(pdr_pps)
     require_bounds(found)
+
+
+def latency_by_load(context: Context) -> None:
+    """The same, with the latency at lighter loads too."""
+    ndrpdr(context, (90, 50, 10, 0))

@@ -1,0 +1,100 @@
+"""`nodrop explain`: a result's trials, and why they prove it."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from nodrop.cli.table import printable
+from nodrop.model.errors import InputError, near_match
+from nodrop.model.record import GoalRecord, Record, SearchRecord
+from nodrop.results.figures import FIGURES, figures
+from nodrop.results.store import load_records
+from nodrop.search import Goal, GoalResult, proof
+from nodrop.testbed.methods.context import as_search_trial
+from nodrop.testbed.trials import describe
+
+_CLASSES = {"lower": "lower bound", "upper": "upper bound", "undecided": "undecided"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", nargs="?", default="results", type=Path, metavar="DIR", help="a store or one run"
+    )
+    parser.add_argument(
+        "pattern", nargs="?", metavar="TEST", help="a name, with * and ?; default: every test"
+    )
+    parser.add_argument("--test", metavar="PATTERN", help="the same as TEST")
+    parser.add_argument("--all", action="store_true", help="every run of a test, not only the latest")
+
+
+def _result(record: Record, search: SearchRecord, kept: GoalRecord) -> GoalResult:
+    goal = Goal(
+        kept.loss_ratio,
+        kept.exceed_ratio,
+        kept.final_trial_duration_s,
+        kept.duration_sum_s,
+        kept.relative_width,
+        kept.initial_trial_duration_s,
+    )
+    trials = tuple(
+        as_search_trial(trial) for index, trial in enumerate(record.trials) if index in search.trials
+    )
+    bounds = (kept.lower_bound_pps, kept.upper_bound_pps, kept.conditional_throughput_pps)
+    return GoalResult(goal, *bounds, kept.irregular, trials)
+
+
+def _pps(rate: float | None) -> str:
+    return "none" if rate is None else f"{rate:,.0f} pps"
+
+
+def _goal_lines(name: str, result: GoalResult) -> Iterator[str]:
+    goal, derived = result.goal, proof.prove(result.goal, result.trials)
+    yield ""
+    yield (
+        f"{name.upper()}: loss ratio {goal.loss_ratio:g}, exceed ratio {goal.exceed_ratio:g}, final trials of "
+        f"{goal.final_trial_duration:g} s, duration sum {goal.duration_sum:g} s, width {goal.relative_width:g}"
+    )
+    for entry in derived.loads:
+        mark = "*" if entry.load in (derived.lower_bound, derived.upper_bound) else " "
+        yield f"  {mark} {_pps(entry.load):>17}  {_CLASSES[entry.verdict]:<11}  {entry.reason}"
+    width = "" if derived.width is None else f", {derived.width:.3%} apart"
+    yield f"  Relevant bounds (*): {_pps(derived.lower_bound)} and {_pps(derived.upper_bound)}{width}."
+    yield f"  Conditional throughput: {_pps(derived.conditional_throughput)}."
+    if result.irregular:
+        yield f"  Irregular: {result.irregular}"
+
+
+def _explain(record: Record) -> bool:
+    """Returns whether the trials prove what the record says."""
+    identity = record.identity
+    lines = [f"{record.test}: {record.status}, {identity.dut} on {identity.testbed}, run {record.run}"]
+    lines += record.message.splitlines()
+    lines += [f"  {FIGURES[key].label}: {FIGURES[key].text(value)}" for key, value in figures(record).items()]
+    lines += [f"  Limited by: {record.limited_by}"] if record.limited_by else []
+    lines += ["", "Trials, in order:"] if record.trials else ["The record has no trials."]
+    lines += [f"{number:>5}  {describe(trial)}" for number, trial in enumerate(record.trials, 1)]
+    problems = []
+    if record.search and record.search.trials:
+        for name, kept in record.search.goals.items():
+            result = _result(record, record.search, kept)
+            lines += _goal_lines(name, result)
+            problems += [f"NOT PROVEN: {name.upper()}: {problem}" for problem in proof.check(result)]
+        lines += ["", *(problems or ["Derived again from the trials by RFC 9971, the result is the same."])]
+    print("\n".join(map(printable, lines)), end="\n\n")
+    return not problems
+
+
+def main(args: argparse.Namespace) -> int:
+    records, problems = load_records(args.folder)
+    for problem in problems:
+        print(printable(problem), file=sys.stderr)
+    pattern = args.test or args.pattern or "*"
+    chosen = [record for record in records if fnmatchcase(record.test.lower(), pattern.lower())]
+    if not chosen:
+        names = {record.test for record in records}
+        raise InputError(f"{args.folder} has no result of a test '{pattern}'.{near_match(pattern, names)}")
+    latest = {(record.test, record.identity.model_dump_json()): record for record in chosen}
+    proven = [_explain(record) for record in (chosen if args.all else latest.values())]
+    return 0 if all(proven) else 1

@@ -1,0 +1,11 @@
+"""What a record holds when another tool measured it."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Imported(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    source: str  # the file's name
+    format: str
+    figures: dict[str, float] = {}  # by key of results.figures.FIGURES

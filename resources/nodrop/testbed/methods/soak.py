@@ -1,0 +1,51 @@
+"""The critical load, by PLRsearch."""
+
+from nodrop.model.errors import DutError
+from nodrop.model.record import SoakRecord, SoakStep, TrialRecord
+from nodrop.search import SoakEstimate, Trial, plr_search
+from nodrop.testbed.methods.context import Context, as_search_trial
+
+
+def soak(context: Context) -> None:
+    """The record holds the latest estimate at all times, so an interrupted soak keeps it."""
+    options = context.options
+    trials: list[TrialRecord] = []
+    steps: list[SoakStep] = []
+
+    def measure(load_pps: float, duration_s: float) -> Trial:
+        trials.append(context.trials.run("soak", load_pps, duration_s))
+        return as_search_trial(trials[-1])
+
+    def keep(estimate: SoakEstimate) -> None:
+        steps.append(
+            SoakStep(elapsed_s=estimate.elapsed_s, load_pps=estimate.critical_load, stdev_pps=estimate.stdev)
+        )
+        context.record.soak = SoakRecord(
+            target_loss_ratio=options.soak_loss_ratio,
+            critical_load_pps=estimate.critical_load,
+            stdev_pps=estimate.stdev,
+            lower_pps=estimate.lower,
+            upper_pps=estimate.upper,
+            confidence=estimate.confidence,
+            irregular=estimate.irregular,
+            steps=steps,
+        )
+        context.progress(f"  estimate  {estimate.critical_load:>13,.0f} pps, deviation {estimate.stdev:,.0f}")
+        context.checkpoint()
+
+    found = plr_search(
+        measure,
+        context.min_load_pps,
+        context.max_load_pps,
+        options.soak_duration_s,
+        options.soak_loss_ratio,
+        first_trial_s=options.soak_trial_s,
+        trial_increment_s=options.soak_trial_s / 51,
+        on_estimate=keep,
+    )
+    # The first trials are far from the answer, so they say nothing of what limits it.
+    context.record.limited_by = context.limit(trials[len(trials) // 2 :], options.soak_loss_ratio, "dut")
+    if found.irregular and found.upper >= context.max_load_pps:
+        context.record.limited_by = context.ceiling
+    elif found.irregular:
+        raise DutError(found.irregular)

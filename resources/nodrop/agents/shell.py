@@ -58,6 +58,8 @@ class Shell:
                 "arch": platform.machine(),
                 "os": _field("/etc/os-release", "PRETTY_NAME", "="),
                 "cpu": _field("/proc/cpuinfo", "model name", ":"),
+                "logical cpus": str(os.cpu_count()),
+                "memory": _field("/proc/meminfo", "MemTotal", ":"),
             },
         }
 
@@ -107,6 +109,24 @@ class Shell:
 
     def poll(self, key: str) -> int | None:
         return self._children[key].poll()
+
+    def statistics(self, pid: int) -> dict[str, float]:
+        """Empty once the process has ended."""
+        status = f"/proc/{pid}/status"
+        try:
+            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+            tasks = glob.glob(f"/proc/{pid}/task/*/status")
+            return {
+                "cpu_s": (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK"),
+                "rss_mb": int(_field(status, "VmRSS", ":").split()[0]) / 1024,
+                "hugepages_mb": int((_field(status, "HugetlbPages", ":") or "0").split()[0]) / 1024,
+                "threads": len(tasks),
+                "preemptions": sum(
+                    int(_field(task, "nonvoluntary_ctxt_switches", ":") or 0) for task in tasks
+                ),
+            }
+        except (OSError, IndexError):
+            return {}
 
     def type_line(self, key: str, line: str) -> None:
         stdin = self._children[key].stdin

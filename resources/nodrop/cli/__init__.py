@@ -17,6 +17,11 @@ COMMANDS = {
     "lab": "keep a virtual lab running",
     "results": "print stored results",
     "explain": "show a result's trials, and why they prove it",
+    "import": "add other tools' results to a store",
+    "compare": "judge one build against another",
+    "trend": "find the builds at which results changed",
+    "gate": "run two builds in turn until the verdict is clear",
+    "bisect": "find the first build that regressed",
     "report": "write stored results as HTML",
     "export": "write a scenario's traffic as a TRex profile file",
 }

@@ -7,7 +7,7 @@ import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from nodrop.hosts.agent import Agent, Pipe, RefusedError
@@ -73,6 +73,10 @@ class Process:
     def output(self, last_bytes: int = 32_000) -> str:
         return self._host.read(self.log_path, last_bytes) or ""
 
+    def statistics(self) -> dict[str, float]:
+        found: dict[str, float] = self._host.shell.call("statistics", pid=self.pid)
+        return found
+
     def type_line(self, line: str) -> None:
         self._host.shell.call("type_line", key=self._key, line=line)
 
@@ -81,6 +85,7 @@ class Host:
     def __init__(self, node: Node, connection: Connection) -> None:
         self.node = node
         self.name = node.name
+        self._topology_programs = node.programs
         self.history: list[str] = []
         self._connection = connection
         self._programs: dict[tuple[str, ...], str] = {}
@@ -108,6 +113,10 @@ class Host:
         """Put a step of the configuration into the log and the record."""
         self.history.append(text)
         log.info("%s: %s", self.name, text)
+
+    def use_programs(self, programs: Mapping[str, str]) -> None:
+        """Put these paths before the topology's `programs`, until the next call."""
+        self.node = replace(self.node, programs={**self._topology_programs, **programs})
 
     def find_program(self, name: str, *places: str) -> str | None:
         """The path from the topology's `programs`, else the first of `places`, else from PATH."""

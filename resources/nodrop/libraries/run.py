@@ -68,6 +68,8 @@ class Run:
             benchmark.record.message = str(error)
             record = benchmark.record
         test.tags.add(record.tags)
+        # With this, output.xml alone is enough for `nodrop import`.
+        logger.info(f"nodrop record: {record.model_dump_json(exclude={'trials', 'duts'})}")
         if record.status == "fail":
             test.status, test.message = "FAIL", record.message
 

@@ -139,6 +139,7 @@ class DutRecord(Part):
     history: list[str] = []  # every command, call and file that configured it
     counters: dict[str, str] = {}  # title -> the DUT's own text
     telemetry: dict[str, Any] = {}  # figures read under load, by driver
+    process: dict[str, float] = {}  # at the end of the test: cpu_s, rss_mb, threads, context switches
     log: str | None = None  # kept on failure
 
 

@@ -7,12 +7,12 @@ from nodrop.model.record import Record
 
 class Figure(NamedTuple):
     label: str
-    unit: Literal["pps", "us", "frames", "%"]
+    unit: Literal["pps", "us", "frames", "%", "Gbit/s", "/s"]
 
     higher_is_better: bool = True
 
     def text(self, value: float) -> str:
-        decimals = {"pps": 0 if value >= 100 else 1, "frames": 0, "%": 3}.get(self.unit, 1)
+        decimals = {"pps": 0 if value >= 100 else 1, "frames": 0, "%": 3, "Gbit/s": 3}.get(self.unit, 1)
         return f"{value:,.{decimals}f} {self.unit}"
 
 
@@ -23,6 +23,9 @@ FIGURES = {
     "received_pps": Figure("Received", "pps"),
     "soak_pps": Figure("Critical load", "pps"),
     "burst_frames": Figure("Burst", "frames"),
+    "bandwidth_gbps": Figure("Bandwidth", "Gbit/s"),
+    "connections_per_s": Figure("Connections", "/s"),
+    "requests_per_s": Figure("Requests", "/s"),
     "loss_percent": Figure("Loss", "%", higher_is_better=False),
     "reconf_lost_frames": Figure("Lost in change", "frames", higher_is_better=False),
     "latency_avg_us": Figure("Latency", "us", higher_is_better=False),

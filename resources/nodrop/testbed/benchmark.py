@@ -189,6 +189,7 @@ class Benchmark:
             if failed:
                 kept.log = dut.log()
                 log.info("%s's log:\n%s", dut.host.name, kept.log)
+            kept.process = dut.process.statistics() if dut.process else {}
             if dut.version and not isinstance(self.error, DutCrashError):
                 kept.counters = dut.counters()
         except NodropError as error:

@@ -57,7 +57,7 @@ class Worker:
 
     def _change(self, method: str, new: dict[str, Any], old: dict[str, Any]) -> None:
         self._client.exchange([(method, new)])
-        self._stack.callback(self._client.exchange, [(method, old)])
+        self._stack.callback(lambda: self._client.exchange([(method, old)]))
 
     def open(
         self, sync_port: int, async_port: int, ports: list[dict[str, str]], catch_up_s: float | None
@@ -66,6 +66,7 @@ class Worker:
         server = self._client.connect(sync_port, async_port)
         self._stack.callback(self._client.disconnect)
         self._ports = [_find_port(server["ports"], port) for port in ports]
+        offered = {port["index"]: port for port in server["ports"]}  # they come in any order
         statuses = self._ask_ports("get_port_status", block=False)
         for port, status in zip(ports, statuses):
             if status["owner"] or status["state"] not in ("IDLE", "STREAMS", "DOWN"):
@@ -74,13 +75,10 @@ class Worker:
                     f"in the running TRex, {port['name']} {use}. Have it stopped and released."
                 )
         self._client.acquire(self._ports)
-        for port, status in zip(self._ports, statuses):
+        for index, status in zip(self._ports, statuses):
             # Switched frames come back with any destination address.
-            if (
-                server["ports"][port].get("is_prom_supported")
-                and not status["attr"]["promiscuous"]["enabled"]
-            ):
-                on, off = ({"port_id": port, "attr": {"promiscuous": {"enabled": b}}} for b in (True, False))
+            if offered[index].get("is_prom_supported") and not status["attr"]["promiscuous"]["enabled"]:
+                on, off = ({"port_id": index, "attr": {"promiscuous": {"enabled": b}}} for b in (True, False))
                 self._change("set_port_attr", on, off)
         # This setting is one for all ports, so it stays as it is where others may have some.
         if catch_up_s and len(server["ports"]) == len(self._ports):
@@ -88,7 +86,7 @@ class Worker:
             self._change("set_global_cfg", {"sched_max_stretch": catch_up_s}, {"sched_max_stretch": old_s})
         names = self._ask_ports("get_port_xstats_names")
         self._counter_names = {port: reply["xstats_names"] for port, reply in zip(self._ports, names)}
-        virtual = [bool(server["ports"][port].get("is_virtual")) for port in self._ports]
+        virtual = [bool(offered[index].get("is_virtual")) for index in self._ports]
         return {"version": server["version"], "ports": self._ports, "virtual": virtual}
 
     def links(self, wait_s: float) -> list[float] | None:

@@ -186,6 +186,7 @@ class Trex(Generator):
 
     def trial(self, spec: TrialSpec) -> TrialResult:
         assert self._lanes, "load comes first"
+        self._check_alive()  # a dead TRex is otherwise known only by its silence
         ways = len(self._lanes)
         intended = max(1, round(spec.load_pps * spec.duration_s / ways))
         probes = min(intended, round(spec.probe_pps * spec.duration_s / ways))

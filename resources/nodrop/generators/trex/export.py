@@ -44,7 +44,7 @@ def make_stream(spec, pps, flow_stats=None):
 class Profile(object):
     def get_streams(self, direction=0, tunables=(), **kwargs):
         parser = argparse.ArgumentParser()
-        parser.add_argument("--latency_pps", type=float, default=0, help="latency probes a second on each port")
+        parser.add_argument("--latency_pps", type=float, default=0, help="probes a second on each port")
         latency_pps = parser.parse_args(list(tunables)).latency_pps
         streams = [make_stream(spec, spec["weight"]) for spec in TRAFFIC[direction]]
         probes = PROBES[direction] if latency_pps > 0 else []

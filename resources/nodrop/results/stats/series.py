@@ -1,0 +1,81 @@
+"""Splits a frame of records into series: the records that measured the same thing."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nodrop.model.errors import unknown
+from nodrop.results.figures import FIGURES
+
+Floats = NDArray[np.float64]
+
+
+class Key(NamedTuple):
+    """Records that differ in any of these are never pooled."""
+
+    test: str
+    testbed: str | None = None
+    dut: str | None = None
+    generator: str | None = None
+    nic: str | None = None
+    driver: str | None = None
+    scenario: str | None = None
+    frame_size: str | None = None
+    cores: int | None = None
+    method: str | None = None
+    virtual: bool | None = None
+    cable_limit_pps: float | None = None
+
+
+KEYS = Key._fields
+
+
+class Series(NamedTuple):
+    key: Key
+    figure: str | None  # None if nothing was measured
+    rows: NDArray[np.intp]  # positions in the frame
+    values: Floats  # NaN where the test did not pass or lacks the figure
+    limited: NDArray[np.bool_]  # by the generator
+
+
+def labels(frame: pd.DataFrame) -> NDArray[Any]:
+    """The build of each row. A run without a label stands for itself."""
+    builds = frame["build"].astype(object)
+    return builds.where(builds.notna(), frame["run"].astype(object)).to_numpy()
+
+
+def natural(label: str) -> list[tuple[int, str]]:
+    """A sort key that puts build 9 before build 10."""
+    return [(len(part) if i % 2 else 0, part) for i, part in enumerate(re.split("0*([0-9]+)", label))]
+
+
+def split(frame: pd.DataFrame, figure: str | None = None, ignore: Sequence[str] = ()) -> Iterator[Series]:
+    """Each series, with `figure` or else its main one: the first of FIGURES that most of its runs have."""
+    if figure is not None and figure not in FIGURES:
+        raise unknown("figure", figure, FIGURES)
+    if frame.empty:
+        return
+    passed = (frame["status"] == "pass").to_numpy(dtype=bool, na_value=False)
+    limited = (frame["limited_by"] == "generator").to_numpy(dtype=bool, na_value=False)
+    columns = {
+        name: np.where(passed, frame[name].to_numpy(dtype=float, na_value=np.nan), np.nan)
+        for name in ([figure] if figure else FIGURES)
+        if name in frame and frame[name].notna().any()
+    }
+    names = [name for name in KEYS if name in frame and name not in ignore]
+    groups = frame.groupby(names, dropna=False, observed=True, sort=False).ngroup().to_numpy()
+    order = np.argsort(groups, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    firsts = frame[names].iloc[[rows[0] for rows in parts]].to_dict("records")
+    for rows, first in zip(parts, firsts, strict=True):
+        known: dict[str, Any] = {str(name): value for name, value in first.items() if not pd.isna(value)}
+        if "cores" in known:
+            known["cores"] = int(known["cores"])
+        counts = {name: np.isfinite(column[rows]).sum() for name, column in columns.items()}
+        chosen = next((name for name, count in counts.items() if 2 * count > max(counts.values())), None)
+        values = columns[chosen][rows] if chosen else np.full(len(rows), np.nan)
+        yield Series(Key(**known), chosen, rows, values, limited[rows])

@@ -1,0 +1,144 @@
+"""The history of each series: its levels, and the builds at which they changed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+from statistics import median
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from nodrop.model.errors import unknown
+from nodrop.results.figures import FIGURES
+from nodrop.results.stats import changepoints, rule
+from nodrop.results.stats.comparison import mostly
+from nodrop.results.stats.series import Key, Series, labels, natural, split
+
+METHODS = {"changepoint": changepoints.find, "rule": rule.find}
+SHORT_TERM_BUILDS = 14
+LONG_TERM_BUILDS = 180
+
+
+@dataclass(frozen=True)
+class Segment:
+    start: int  # positions in the trend's builds; `stop` is one past the last
+    stop: int
+    level: float
+
+
+@dataclass(frozen=True)
+class Change:
+    build: str  # the first of the new level
+    kind: Literal["regression", "progression"]
+    size: float | None  # a fraction of the level before; None if that was 0
+    earliest: str  # the range of builds in which it began
+    latest: str
+    last_before: str  # the last build that is surely of the old level
+    position: int
+    limited: bool  # the generator set one of the levels, so the DUT's change may be another
+
+
+@dataclass(frozen=True)
+class Trend:
+    key: Key
+    figure: str | None  # None, with no builds, for a test that never gave a figure
+    builds: list[str]  # those with a figure, in order of first time
+    times: list[datetime]
+    values: list[float]  # the median of each build's runs
+    runs: list[int]
+    limited: list[bool]  # by the generator
+    unmeasured: list[str]  # builds in which the test only failed or was skipped
+    segments: list[Segment]
+    changes: list[Change]
+    short_term: float | None  # the present level against that of SHORT_TERM_BUILDS ago
+    long_term: float | None  # against the best level of the last LONG_TERM_BUILDS
+    last_is_outlier: bool  # a dip or the start of a change: the next build will tell
+
+    def row(self) -> dict[str, Any]:
+        return {
+            "test": self.key.test,
+            "changes": [{k: v for k, v in vars(c).items() if k != "position"} for c in self.changes],
+            "figure": self.figure,
+            "builds": len(self.builds),
+            "level": self.segments[-1].level if self.segments else None,
+            "short_term": self.short_term,
+            "long_term": self.long_term,
+            "last_is_outlier": self.last_is_outlier,
+            "generator_limited": bool(self.segments) and mostly(self.limited[self.segments[-1].start :]),
+            **self.key._asdict(),
+        }
+
+
+def trends(frame: pd.DataFrame, method: str = "changepoint", figure: str | None = None) -> list[Trend]:
+    """One trend a series, of `figure` or else of the series' main one."""
+    if method not in METHODS:
+        raise unknown("trend method", method, METHODS)
+    found = list(split(frame, figure))
+    if not found:
+        return []
+    codes, uniques = pd.factorize(labels(frame))
+    names = [str(name) for name in uniques]
+    rank = np.argsort(sorted(range(len(names)), key=lambda code: natural(names[code])))
+    started = pd.to_datetime(frame["started"], utc=True, format="ISO8601").dt.tz_localize(None).to_numpy()
+    result = []
+    for series in found:
+        builds: dict[str, list[int]] = {}
+        own_codes, own_times = codes[series.rows], started[series.rows]
+        for at in np.lexsort((rank[own_codes], own_times)).tolist():
+            builds.setdefault(names[own_codes[at]], []).append(at)
+        times = pd.DatetimeIndex(own_times, tz="UTC").to_pydatetime().tolist()
+        result.append(_trend(series, builds, times, method))
+    return result
+
+
+def _trend(series: Series, rows: dict[str, list[int]], times: list[datetime], method: str) -> Trend:
+    every, finite, flags = (
+        series.values.tolist(),
+        np.isfinite(series.values).tolist(),
+        series.limited.tolist(),
+    )
+    measured = {build: kept for build, ats in rows.items() if (kept := [at for at in ats if finite[at]])}
+    builds = list(measured)
+    values = [median([every[at] for at in ats]) for ats in measured.values()]
+    limited = [mostly([flags[at] for at in ats]) for ats in measured.values()]
+    higher = series.figure is None or FIGURES[series.figure].higher_is_better
+    fit = METHODS[method](np.array(values)) if values else changepoints.Fit([], [], False)
+    edges = [0, *(step.at for step in fit.steps), len(values)] if values else []
+    segments = [Segment(a, b, level) for (a, b), level in zip(pairwise(edges), fit.levels, strict=True)]
+
+    def changes() -> Iterator[Change]:
+        for step, (old, now) in zip(fit.steps, pairwise(segments), strict=True):
+            yield Change(
+                build=builds[step.at],
+                kind="progression" if (step.after > step.before) == higher else "regression",
+                size=_fraction(step.after, step.before),
+                earliest=builds[step.earliest],
+                latest=builds[step.latest],
+                last_before=builds[step.earliest - 1],
+                position=step.at,
+                limited=any(mostly(limited[part.start : part.stop]) for part in (old, now)),
+            )
+
+    short = [part.level for part in segments if part.stop >= len(values) - SHORT_TERM_BUILDS]
+    long = [part.level for part in segments if part.stop >= len(values) - LONG_TERM_BUILDS]
+    return Trend(
+        key=series.key,
+        figure=series.figure,
+        builds=builds,
+        times=[times[rows[build][0]] for build in builds],
+        values=values,
+        runs=[len(ats) for ats in measured.values()],
+        limited=limited,
+        unmeasured=[build for build in rows if build not in measured],
+        segments=segments,
+        changes=list(changes()),
+        short_term=_fraction(short[-1], short[0]) if len(values) > 1 else None,
+        long_term=_fraction(long[-1], max(long) if higher else min(long)) if len(values) > 1 else None,
+        last_is_outlier=fit.last_is_outlier,
+    )
+
+
+def _fraction(now: float, old: float) -> float | None:
+    return now / old - 1 if old else (None if now else 0.0)

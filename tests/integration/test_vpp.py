@@ -158,6 +158,15 @@ def test_a_range_of_short_prefixes(router):
     assert {prefix for prefix in found if prefix.endswith("/22")} == set(routes.prefixes())
 
 
+def test_a_large_ipv6_table_holds_nothing_but_its_routes(session):
+    with session.test("large") as test:
+        test.set_up("ethip6-ip6scale20k", "78B")
+        dut = test.dut()
+        assert any("ip_route_add_del" in step for step in dut.host.history)
+        for prefix, cover in (("2001:2:0:a::/128", "::/0"), ("2001:2:0:b::2710/128", "2001:2:0:b::2710/128")):
+            assert dut.api.query("ip_route_lookup", prefix=prefix)["route"]["prefix"] == cover
+
+
 def test_vpp_reads_the_avf_configuration(session, monkeypatch):
     """Without a NIC and huge pages: the stanzas are parsed, and the calls packed but not sent."""
     hardware, fake = doubles.pci_setup(driver="avf", scenario="ethip6-ip6scale200k"), doubles.Agreeable()

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from nodrop.duts.vpp.driver import Vpp
 
 _SLOWEST_ROUTES_A_S = 5000
+_SCAFFOLD_ROUTES = 10_000
 _MLD_TIMEOUT_S = 2.0
 
 
@@ -38,6 +39,17 @@ def fib_size(vpp: "Vpp", version: int, length: int) -> int:
     return int(found[1]) if found else 0
 
 
+def _scaffold(vpp: "Vpp", feature: Routes, *, is_add: bool) -> None:
+    """For each new IPv6 route VPP tries every shorter length until it finds a cover. A near one ends that."""
+    first = feature.first
+    if first.version == 6 and feature.count >= _SCAFFOLD_ROUTES:
+        start = int(first.network_address)
+        spread_bits = (start ^ (start + feature.count * first.num_addresses - 1)).bit_length()
+        path = {"type": "FIB_API_PATH_TYPE_DROP", "proto": "FIB_API_PATH_NH_PROTO_IP6"}
+        route = {"prefix": str(first.supernet(new_prefix=128 - spread_bits)), "paths": [path]}
+        vpp.api.call("ip_route_add_del", route=route, is_add=is_add, is_multipath=True)
+
+
 def routes(vpp: "Vpp", feature: Routes) -> None:
     """The CLI counts through a range inside VPP, several times faster than a message for each route.
 
@@ -46,7 +58,9 @@ def routes(vpp: "Vpp", feature: Routes) -> None:
     first, count, via = feature.first, feature.count, feature.via
     before = fib_size(vpp, first.version, first.prefixlen)
     line = f"ip route add count {count} {first} via {via.address} {vpp.port_names[via.port]}"
+    _scaffold(vpp, feature, is_add=True)
     vpp.api.cli(line, timeout_s=TIMEOUT_S + count / _SLOWEST_ROUTES_A_S)
+    _scaffold(vpp, feature, is_add=False)
     if (added := fib_size(vpp, first.version, first.prefixlen) - before) != count:
         raise DutError(f"vpp on {vpp.host.name} added {added:,} of {count:,} routes from {first}.")
     last = first.network_address + (count - 1) * first.num_addresses

@@ -1,4 +1,6 @@
 *** Settings ***
+Documentation       Configures VPP by hand, then measures it.
+
 Resource            nodrop/keywords/performance.resource
 Resource            nodrop/keywords/vpp.resource
 

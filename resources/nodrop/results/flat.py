@@ -12,17 +12,18 @@ COLUMNS = (
     *("test", "dut", "generator", "build", "status", "limited_by", "traffic_s", "wall_s"),
     *FIGURES,
     *("run", "started", "testbed", "virtual", "nic", "scenario", "frame_size", "cores", "method"),
-    *("message", "irregular"),
+    *("message", "irregular", "driver", "cable_limit_pps", "failure", "id"),
 )
 
 
 def flat_row(record: Record) -> dict[str, Any]:
     values = {
-        **dict(record.identity),
-        **{key: value for key, value in record if key in COLUMNS},
+        **vars(record.identity),
+        **vars(record),
         **figures(record),
         "started": started_utc(record).isoformat(),
         "virtual": record.environment.virtual,
+        "cable_limit_pps": record.environment.cable_limit_pps,
         "irregular": irregular(record),
     }
     return {column: values[column] for column in COLUMNS if column in values}

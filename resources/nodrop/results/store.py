@@ -1,4 +1,7 @@
-"""The store: `DIR/<run>/records/<name>.json`. It has no index, so stores merge by copying."""
+"""The store: `DIR/<run>/records/<name>.json`. It has no index, so stores merge by copying.
+
+An import keeps all its records in one `records/*.parquet`: see batch.py.
+"""
 
 import hashlib
 import json
@@ -17,6 +20,7 @@ from nodrop.model.errors import InputError, LabError
 from nodrop.model.record import FORMAT_VERSION, Record
 
 RECORDS = "records"
+BATCH_SUFFIX = ".parquet"
 
 
 class Loaded(NamedTuple):
@@ -80,22 +84,43 @@ def save_record(directory: str | Path, record: Record) -> Path:
 
 def load_records(directory: str | Path) -> Loaded:
     """Read the records at any depth, oldest first and each id once."""
+    problems: list[str] = []
+    singles, batches = store_files(directory, problems)
+    found = {record.id: record for record in read_singles(singles, problems)}
+    for path in batches:
+        from nodrop.results.batch import read_records  # pyarrow is slow to import
+
+        try:
+            for record in read_records(path):
+                found.setdefault(record.id, record)  # a run's own file is fuller than its import
+        except InputError as error:
+            problems.append(f"{path}: {error}")
+    return Loaded(sorted(found.values(), key=started_utc), problems)
+
+
+def store_files(directory: str | Path, problems: list[str]) -> tuple[list[Path], list[Path]]:
+    """The files of one record, and the files of many."""
     try:
         os.scandir(directory).close()
     except OSError as error:
         raise InputError(f"Cannot read the results folder {directory}: {error.strerror}.") from error
-    found: dict[str, tuple[Record, Path]] = {}
-    problems: list[str] = []
-    for path in _record_files(Path(directory), problems):
+    paths = list(_record_files(Path(directory), problems))
+    return [p for p in paths if p.suffix == ".json"], [p for p in paths if p.suffix == BATCH_SUFFIX]
+
+
+def read_singles(paths: list[Path], problems: list[str]) -> Iterator[Record]:
+    """Each id once, with one record in memory at a time."""
+    first_paths: dict[str, Path] = {}
+    for path in paths:
         try:
             record = _read(path)
+            first_path = first_paths.setdefault(record.id, path)
+            if first_path is path:
+                yield record
+            elif _read(first_path) != record:
+                problems.append(f"{path}: has the id of {first_path} but other content.")
         except InputError as error:
             problems.append(f"{path}: {error}")
-            continue
-        first, first_path = found.setdefault(record.id, (record, path))
-        if first is not record and first != record:
-            problems.append(f"{path}: has the id of {first_path} but other content.")
-    return Loaded(sorted((record for record, _ in found.values()), key=started_utc), problems)
 
 
 def earlier_records(directory: str | Path, test: str) -> Iterator[Record]:
@@ -122,14 +147,19 @@ def _record_files(top: Path, problems: list[str]) -> Iterator[Path]:
         seen.add(real)
         subfolders.sort()
         if RECORDS in (Path(folder).name, real.name):
-            yield from (Path(folder, n) for n in sorted(names) if n.endswith(".json") and n[0] != ".")
+            yield from (Path(folder, n) for n in sorted(names) if n[0] != ".")
 
 
 def _read(path: Path) -> Record:
     try:
-        data = json.loads(path.read_bytes())
+        return parse_record(path.read_bytes())
     except OSError as error:
         raise InputError(f"{error.strerror}.") from error
+
+
+def parse_record(text: str | bytes) -> Record:
+    try:
+        data = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid JSON: {error}.") from error
     if not isinstance(data, dict):

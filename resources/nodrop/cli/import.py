@@ -1,0 +1,52 @@
+"""`nodrop import`: add other tools' results to a store."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from nodrop.cli.table import printable
+from nodrop.model.errors import InputError
+from nodrop.results.importers.add import Outcome, import_results
+from nodrop.results.importers.common import Given
+
+NAMED_PROBLEMS = 20  # for each file
+MARKS = {"point": ".", "comma": ","}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        metavar="FILE",
+        nargs="+",
+        help="a file, folder or http(s) URL: Robot output.xml, CSIT JSON, VSPERF or plain CSV; zip or gzip too",
+    )
+    parser.add_argument(
+        "--results", metavar="DIR", type=Path, default=Path("results"), help="the store (default: results)"
+    )
+    silent = parser.add_argument_group("for what a file does not say")
+    silent.add_argument("--build", metavar="LABEL", help="the build that was measured")
+    silent.add_argument("--testbed", metavar="NAME", help="the testbed that measured it")
+    silent.add_argument("--dut", metavar="NAME", help="the data plane")
+    silent.add_argument("--decimal", choices=MARKS, help="the decimal mark, for numbers such as 1,234")
+    silent.add_argument("--date-order", choices=("dmy", "mdy"), help="for dates such as 01/02/2026")
+
+
+def main(args: argparse.Namespace) -> int:
+    given = Given(args.build, args.testbed, args.dut, MARKS.get(args.decimal), args.date_order)
+    outcomes = import_results(args.files, args.results, given, _show)
+    added, known = sum(o.added for o in outcomes), sum(o.known for o in outcomes)
+    failed = sum(o.failed for o in outcomes)
+    print(
+        f"Added {added:,} record{'s' * (added != 1)} to {printable(str(args.results))}"
+        + (f", {failed:,} of a failed test" if failed else "")
+        + (f"; {known:,} already there." if known else ".")
+    )
+    return InputError.exit_status if any(outcome.problems for outcome in outcomes) else 0
+
+
+def _show(outcome: Outcome) -> None:
+    lines = outcome.problems[:NAMED_PROBLEMS]
+    if more := len(outcome.problems) - len(lines):
+        lines.append(f"and {more:,} more problems.")
+    for line in lines + outcome.notes:
+        print(printable(f"nodrop: {outcome.place}: {line}"), file=sys.stderr)

@@ -1,0 +1,88 @@
+"""Many records in one Parquet file: each as JSON, beside its flat row, which loads without parsing."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from nodrop.model.errors import InputError
+from nodrop.model.record import FORMAT_VERSION, Record
+from nodrop.results.figures import FIGURES
+from nodrop.results.flat import COLUMNS, flat_row
+from nodrop.results.store import parse_record, started_utc
+
+_TYPES = {
+    **dict.fromkeys((*FIGURES, "traffic_s", "wall_s", "cable_limit_pps"), pa.float64()),
+    "started": pa.timestamp("us", "UTC"),
+    "virtual": pa.bool_(),
+    "cores": pa.int64(),
+}
+FLAT = pa.schema([(column, _TYPES.get(column, pa.string())) for column in COLUMNS])
+_VERSION = {b"nodrop.format_version": str(FORMAT_VERSION).encode()}
+_STORED = FLAT.append(pa.field("record", pa.string())).with_metadata(_VERSION)
+_CHUNK_ROWS = 10_000
+
+
+def flat_table(records: Iterable[Record]) -> pa.Table:
+    return pa.Table.from_batches(_chunks(map(_row, records), FLAT), FLAT)
+
+
+def encode(records: Iterable[Record]) -> bytes:
+    rows = (_row(record) | {"record": record.model_dump_json(exclude_unset=True)} for record in records)
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(sink, _STORED, compression="zstd", write_page_checksum=True) as writer:
+        for chunk in _chunks(rows, _STORED):
+            writer.write_batch(chunk)
+    return bytes(sink.getvalue())
+
+
+def read_records(path: Path) -> list[Record]:
+    with _opened(path) as file:
+        chunks = file.iter_batches(_CHUNK_ROWS, columns=["record"])
+        return [parse_record(text or "") for chunk in chunks for text in chunk["record"].to_pylist()]
+
+
+def read_flat(path: Path) -> pa.Table:
+    with _opened(path) as file:
+        if file.schema_arrow.equals(_STORED):
+            return file.read(list(COLUMNS)).replace_schema_metadata()
+    return flat_table(read_records(path))  # written by a version with other columns
+
+
+def read_ids(path: Path) -> list[str]:
+    """Every page is read, so that the ids of a damaged file are never taken as stored."""
+    with _opened(path) as file:
+        return [id_ for chunk in file.iter_batches(_CHUNK_ROWS) for id_ in chunk["id"].to_pylist()]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with path.open("rb") as stream:
+            file = pq.ParquetFile(stream, page_checksum_verification=True)
+            version = (file.schema_arrow.metadata or {}).get(b"nodrop.format_version", b"")
+            if not version.isdigit() or "record" not in file.schema_arrow.names:
+                raise InputError("not a file of records.")
+            if int(version) > FORMAT_VERSION:
+                raise InputError(
+                    f"format_version {int(version)} is newer than this nodrop reads ({FORMAT_VERSION})."
+                    " Upgrade nodrop."
+                )
+            yield file
+    except (OSError, UnicodeError, pa.ArrowException) as error:
+        raise InputError(f"not readable as Parquet: {str(error).strip().rstrip('.')}.") from error
+
+
+def _row(record: Record) -> dict[str, Any]:
+    row = flat_row(record)
+    row.update(started=started_utc(record), irregular="; ".join(row["irregular"]))
+    return row
+
+
+def _chunks(rows: Iterator[dict[str, Any]], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    while chunk := list(islice(rows, _CHUNK_ROWS)):
+        yield pa.RecordBatch.from_struct_array(pa.array(chunk, pa.struct(schema)))

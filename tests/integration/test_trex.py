@@ -17,7 +17,7 @@ from nodrop.hosts.host import Host, wait_for
 from nodrop.hosts.ssh import Connection
 from nodrop.lab.virtual import VirtualLab
 from nodrop.model import frames
-from nodrop.model.errors import InputError, LabError
+from nodrop.model.errors import InputError, LabError, UnsupportedError
 from nodrop.model.traffic import Gre, Ip4, Ip6, Range, Udp, Vlan, Vxlan, ip
 from nodrop.model.trial import TrialSpec
 from nodrop.topology import load_topology
@@ -229,6 +229,12 @@ def test_bad_native_profile_is_explained(trex, tmp_path, text, tunables, reason)
     (tmp_path / "own.py").write_text(text)
     with pytest.raises(InputError, match=f"own.py cannot be used: .*{reason}"):
         trex.load_native(tmp_path / "own.py", tunables)
+
+
+def test_native_frames_too_long_for_the_rings_are_refused(trex, tmp_path):
+    (tmp_path / "own.py").write_text(NATIVE)
+    with pytest.raises(UnsupportedError, match="up to 9018B, not 9200B"):
+        trex.load_native(tmp_path / "own.py", {"size": "9200"})
 
 
 @contextmanager

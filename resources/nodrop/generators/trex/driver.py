@@ -13,9 +13,9 @@ from nodrop.generators.trex import install, native, server, streams
 from nodrop.generators.trex.native import NativeTraffic
 from nodrop.hosts.agent import RefusedError
 from nodrop.hosts.host import abridge, wait_for
-from nodrop.model.errors import InputError, LabError
+from nodrop.model.errors import InputError, LabError, UnsupportedError
 from nodrop.model.nics import GBPS, find_nic
-from nodrop.model.traffic import FCS_BYTES, Profile, Side
+from nodrop.model.traffic import FCS_BYTES, MAX_FRAME_BYTES, MIN_FRAME_BYTES, Profile, Side
 from nodrop.model.trial import Counts, TrialResult, TrialSpec
 
 log = logging.getLogger(__name__)
@@ -122,13 +122,18 @@ class Trex(Generator):
 
     def _use(self, lanes: Sequence[streams.Lane]) -> int:
         longest = max(len(shape.data) for lane in lanes for shape in (*lane.background, *lane.probes))
+        longest = max(MIN_FRAME_BYTES, longest + FCS_BYTES)  # TRex pads a shorter one
+        if self._software and longest > MAX_FRAME_BYTES:
+            raise UnsupportedError(
+                f"On Linux interfaces, TRex takes frames of up to {MAX_FRAME_BYTES}B, not {longest}B."
+            )
         jumbo = longest + _ENCAPSULATION_BYTES > server.USUAL_FRAME_BYTES
         frame_bytes = server.JUMBO_FRAME_BYTES if jumbo else server.USUAL_FRAME_BYTES
         if self._software and self._server and frame_bytes != self._slot_bytes:
             self._running.close()  # the size of its rings is fixed at the start
             self._open(frame_bytes)
         self._lanes, self._next_flow = tuple(lanes), 0
-        return longest + FCS_BYTES
+        return longest
 
     def load(self, profile: Profile) -> None:
         self._use(streams.translate(profile, software=self._software))

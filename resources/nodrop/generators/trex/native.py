@@ -57,7 +57,7 @@ def _can_mark(data: bytes, program: Sequence[Json]) -> bool:
 def _shape(stream: Json, speed_bps: float, peer_mac: str | None, *, marked: bool) -> Shape:
     if stream["mode"]["type"] != "continuous" or not stream["self_start"] or stream.get("start_paused"):
         raise InputError(
-            f"its stream '{stream.get('name', 'without a name')}' is a burst, or waits for another. "
+            "one of its streams is a burst, or waits for another. "
             "Only continuous streams (STLTXCont) can be scaled to a trial's load."
         )
     data, program = base64.b64decode(stream["packet"]["binary"]), tuple(stream["vm"]["instructions"])

@@ -32,15 +32,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    given = Given(args.build, args.testbed, args.dut, MARKS.get(args.decimal), args.date_order)
+    labels = [printable(text.strip()) if text else None for text in (args.build, args.testbed, args.dut)]
+    given = Given(labels[0], labels[1], labels[2], MARKS.get(args.decimal), args.date_order)
     outcomes = import_results(args.files, args.results, given, _show)
-    added, known = sum(o.added for o in outcomes), sum(o.known for o in outcomes)
-    failed = sum(o.failed for o in outcomes)
-    print(
-        f"Added {added:,} record{'s' * (added != 1)} to {printable(str(args.results))}"
-        + (f", {failed:,} of a failed test" if failed else "")
-        + (f"; {known:,} already there." if known else ".")
-    )
+    counts = {
+        "that failed": sum(outcome.failed for outcome in outcomes),
+        "already there": sum(outcome.known for outcome in outcomes),
+        "left out as not benchmarks": sum(outcome.unmeasured for outcome in outcomes),
+    }
+    added = sum(outcome.added for outcome in outcomes)
+    print(f"Added {added:,} record{'s' * (added != 1)} to {printable(str(args.results))}.")
+    for what, count in counts.items():
+        if count:
+            print(f"Tests {what}: {count:,}.")
     return InputError.exit_status if any(outcome.problems for outcome in outcomes) else 0
 
 
@@ -48,5 +52,5 @@ def _show(outcome: Outcome) -> None:
     lines = outcome.problems[:NAMED_PROBLEMS]
     if more := len(outcome.problems) - len(lines):
         lines.append(f"and {more:,} more problems.")
-    for line in lines + outcome.notes:
+    for line in lines:
         print(printable(f"nodrop: {outcome.place}: {line}"), file=sys.stderr)

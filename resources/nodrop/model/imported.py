@@ -9,3 +9,4 @@ class Imported(BaseModel):
     source: str  # the file's name
     format: str
     figures: dict[str, float] = {}  # by key of results.figures.FIGURES
+    details: dict[str, float] = {}  # the source's other numbers, such as ndr_upper_pps

@@ -162,6 +162,10 @@ def parse_record(text: str | bytes) -> Record:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid JSON: {error}.") from error
+    return validate_record(data)
+
+
+def validate_record(data: object) -> Record:
     if not isinstance(data, dict):
         raise InputError("not a record: expected a JSON object.")
     version = data.get("format_version")

@@ -1,6 +1,8 @@
 """Adds the records of other files to a store, each id once."""
 
 import hashlib
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,17 +11,23 @@ from pathlib import Path
 from nodrop.model.errors import InputError
 from nodrop.model.record import Record
 from nodrop.results import batch
+from nodrop.results.figures import FIGURES, figures
 from nodrop.results.importers import formats
-from nodrop.results.importers.common import Given, Source
+from nodrop.results.importers.common import Given, NotResultsError, Source, digest
 from nodrop.results.importers.files import Entry, entries, public
 from nodrop.results.store import (
     BATCH_SUFFIX,
     RECORDS,
     read_singles,
     run_folder,
+    started_utc,
     store_files,
     write_atomically,
 )
+
+DAY_S = 86_400
+ZONE_STEP_S = 900
+START_SLACK_S = 30  # the first test of a run also connects to the lab
 
 
 @dataclass
@@ -28,8 +36,66 @@ class Outcome:
     added: int = 0
     failed: int = 0  # of the added: tests that failed
     known: int = 0
+    unmeasured: int = 0  # tests that are no benchmarks
     problems: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+
+
+class _Known:
+    """The records of a store. A damaged file counts as absent, so importing again restores it."""
+
+    def __init__(self, directory: Path) -> None:
+        self._ids: set[str] = set()
+        self._starts_s: dict[str, list[float]] = {}
+        singles, batches = store_files(directory, []) if directory.exists() else ([], [])
+        for record in read_singles(singles, []):
+            self.add(record)
+        for path in batches:
+            with suppress(InputError):
+                self._ids.update(batch.read_ids(path))
+
+    def add(self, record: Record) -> None:
+        self._ids.add(record.id)
+        if record.run:
+            self._starts_s.setdefault(_summary(record), []).append(started_utc(record).timestamp())
+
+    def __contains__(self, record: Record) -> bool:
+        if record.run or not record.imported or record.imported.format != "nodrop-xml":
+            return record.id in self._ids
+        # Our own test without its logged record has no id, only rounded figures and a local time.
+        start_s = started_utc(record).timestamp()
+        gaps_s = [abs(start_s - other_s) for other_s in self._starts_s.get(_summary(record), [])]
+        return record.id in self._ids or any(
+            gap_s < DAY_S and abs(math.remainder(gap_s, ZONE_STEP_S)) < START_SLACK_S for gap_s in gaps_s
+        )
+
+
+def _summary(record: Record) -> str:
+    found = figures(record) if record.status == "pass" else {}
+    texts = sorted(FIGURES[key].text(value) for key, value in found.items() if key in FIGURES)
+    return digest(record.test.lower(), record.status, texts)
+
+
+class _Runs:
+    """Names runs for files that have none: the nth results of all tests of one set-up and build share one.
+
+    The name comes from the run's first new record, so no other import can use it.
+    """
+
+    def __init__(self) -> None:
+        self._repeats: Counter[str] = Counter()
+        self._names: dict[tuple[object, ...], str] = {}
+
+    def name(self, record: Record) -> str:
+        who, imported = record.identity, record.imported
+        setup = (who.testbed, who.dut, record.build)
+        # A plain CSV gives each figure of a test in a row of its own.
+        keys = imported.figures if imported and imported.format == "csv" else ()
+        test = digest(*setup, record.test, who.nic, who.driver, *keys)
+        self._repeats[test] += 1
+        run = (*setup, self._repeats[test])
+        if run not in self._names:
+            self._names[run] = f"{started_utc(record):%Y%m%dT%H%M%SZ}-{digest(record.id)[:8]}"
+        return self._names[run]
 
 
 def import_results(
@@ -39,7 +105,7 @@ def import_results(
     show: Callable[[Outcome], None] = lambda outcome: None,
 ) -> list[Outcome]:
     """Write one new file into the store, or none. `show` is told of each input as it is done."""
-    known = _stored_ids(directory)
+    known, runs = _Known(directory), _Runs()
     outcomes: list[Outcome] = []
 
     def done(outcome: Outcome) -> None:
@@ -51,7 +117,9 @@ def import_results(
             before = len(outcomes)
             for entry in entries(place, directory):
                 outcome = Outcome(entry.place)
-                yield from _read(entry, given, known, outcome)
+                for record in _read(entry, given, known, outcome):
+                    record.run = record.run or runs.name(record)
+                    yield record
                 if outcome != Outcome(entry.place):
                     done(outcome)
             if len(outcomes) == before:
@@ -68,19 +136,7 @@ def import_results(
     return outcomes
 
 
-def _stored_ids(directory: Path) -> set[str]:
-    """A damaged file counts as absent, so importing again restores its records."""
-    if not directory.exists():
-        return set()
-    singles, batches = store_files(directory, [])
-    ids = {record.id for record in read_singles(singles, [])}
-    for path in batches:
-        with suppress(InputError):
-            ids.update(batch.read_ids(path))
-    return ids
-
-
-def _read(entry: Entry, given: Given, known: set[str], outcome: Outcome) -> Iterator[Record]:
+def _read(entry: Entry, given: Given, known: _Known, outcome: Outcome) -> Iterator[Record]:
     if entry.stream is None:
         outcome.problems.append(entry.problem)
         return
@@ -88,15 +144,21 @@ def _read(entry: Entry, given: Given, known: set[str], outcome: Outcome) -> Iter
     source = Source(name, given, outcome.problems)
     try:
         for record in formats.read(entry.stream, entry.head, source):
-            if record.id in known:
+            if not 1970 <= record.started.year < 9999 or abs(record.identity.cores or 0) >= 2**31:
+                outcome.problems.append(f"test {record.test}: its time or core count is out of range.")
+                continue
+            if record in known:
                 outcome.known += 1
                 continue
-            known.add(record.id)
+            known.add(record)
             outcome.added += 1
             outcome.failed += record.status == "fail"
             yield record
-    except formats.NotResultsError as error:
+    except NotResultsError as error:
         if entry.named:
             outcome.problems.append(str(error))
     except InputError as error:
         outcome.problems.append(str(error))
+    except OSError as error:  # of a temporary file
+        outcome.problems.append(f"{error.strerror}.")
+    outcome.unmeasured = source.unmeasured

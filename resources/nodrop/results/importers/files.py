@@ -19,6 +19,7 @@ from typing import IO, Any
 from urllib.parse import urlsplit
 
 from nodrop.model.errors import InputError
+from nodrop.results.store import RECORDS
 
 MAX_DEPTH = 3
 MAX_RATIO = 500  # Robot's XML packs by a few tens to one, and a bomb by a thousand at each level
@@ -76,15 +77,21 @@ def entries(place: str, store: Path) -> Iterator[Entry]:
 def _folder(top: str, store: Path) -> Iterator[Entry]:
     errors: list[OSError] = []
     seen = {os.path.realpath(store)} - {os.path.realpath(top)}
+    paths = []
     for folder, subfolders, names in os.walk(top, onerror=errors.append, followlinks=True):
         real = os.path.realpath(folder)
-        subfolders[:] = sorted(name for name in subfolders if not _hidden(name) and real not in seen)
-        if real not in seen:
-            for path in (os.path.join(folder, name) for name in sorted(names) if not _hidden(name)):
-                if os.path.isfile(path) or not os.path.exists(path):
-                    yield from _file(path, partial(_local, path), named=False)
+        subfolders[:] = [name for name in subfolders if not _hidden(name) and real not in seen]
+        paths += [os.path.join(folder, name) for name in names if not _hidden(name) and real not in seen]
         seen.add(real)
+    for path in sorted(paths, key=_order):
+        if os.path.isfile(path) or not os.path.exists(path):  # opening a pipe would hang
+            yield from _file(path, partial(_local, path), named=False)
     yield from (Entry(error.filename, True, problem=_cause(error)) for error in errors)
+
+
+def _order(path: str) -> tuple[bool, str]:
+    """A run's records go first, as they are fuller than their copies in its output.xml."""
+    return RECORDS not in path.split("/")[-2:-1], path
 
 
 def _hidden(path: str) -> bool:
@@ -126,7 +133,7 @@ def _zip(place: str, file: IO[bytes], named: bool, budget: _Budget, depth: int) 
         if named:
             raise InputError("is a workbook or a document. Save the sheet as CSV.")
         return
-    for member in archive.infolist():
+    for member in sorted(archive.infolist(), key=lambda member: _order(member.filename)):
         if member.is_dir() or _hidden(member.filename) or budget.left_bytes < 0:
             continue
         inner_place = f"{place}/{member.filename}"

@@ -1,16 +1,14 @@
 """The plain CSV: test, build, time, value, unit."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
 
 from nodrop.model.errors import InputError
 from nodrop.model.imported import Imported
 from nodrop.model.record import Environment, Identity, Record
-from nodrop.results.importers.common import UNKNOWN, Source, digest, parse_name, run_id
+from nodrop.results.importers.common import UNKNOWN, Source, digest, rounded
+from nodrop.results.importers.names import parse_name
 from nodrop.results.importers.sheet import Numbers, Sheet, Times
 
 COLUMNS = ("test", "build", "time", "value", "unit")
@@ -29,16 +27,12 @@ UNITS = {  # the figure, or None for a rate whose figure follows from the test's
     "cps": ("connections_per_s", "1"),
     "rps": ("requests_per_s", "1"),
 }
-_RATES = {"ndr": "ndr_pps", "ndrpdr": "ndr_pps", "pdr": "pdr_pps", "soak": "soak_pps"}
-
-
-class _Row(NamedTuple):
-    test: str
-    identity: Identity
-    build: str | None
-    time: datetime
-    figure: str
-    value: float
+_RATES = {
+    **dict.fromkeys(("ndr", "ndrpdr", "ndrdisc"), "ndr_pps"),
+    **dict.fromkeys(("pdr", "pdrdisc"), "pdr_pps"),
+    "soak": "soak_pps",
+}
+_ENVIRONMENT = Environment()
 
 
 def is_header(names: set[str]) -> bool:
@@ -47,69 +41,39 @@ def is_header(names: set[str]) -> bool:
 
 def read(sheet: Sheet) -> Iterator[Record]:
     source = sheet.source
-    optional = {"build"} if source.given.build else set()
-    if missing := [name for name in COLUMNS if name not in {*sheet.columns, *optional}]:
-        raise InputError(f"no column '{missing[0]}'. A plain CSV has the columns {', '.join(COLUMNS)}.")
+    sheet.require("A plain CSV", *(name for name in COLUMNS if name != "build" or not source.given.build))
     numbers = Numbers(sheet.values("value"), sheet.delimiter, source.given.decimal)
     times = Times(sheet.values("time"), source.given.date_order)
-    rows: dict[str, _Row] = {}
     equal: Counter[str] = Counter()
-    for line, cells in sheet:
-        try:
-            row = _row(sheet.row(cells), source, numbers, times)
-        except InputError as error:
-            source.problems.append(f"line {line}: {error}")
-            continue
-        # A spreadsheet keeps 15 digits, and shows fewer.
-        key = digest(*_place(row), row.time.timestamp(), f"{row.value:.10g}")
-        equal[key] += 1
-        rows[f"{key}-{equal[key]}"] = row
-    del equal
-    yield from _records(rows, source)
+    return sheet.convert(lambda cells: _record(cells, source, numbers, times, equal))
 
 
-def _records(rows: dict[str, _Row], source: Source) -> Iterator[Record]:
-    """The nth rows of all tests at one build and time share a run, which no other file has."""
-    content = digest(*sorted(rows))
-    repeats: Counter[str] = Counter()
-    environment = Environment()
-    for id_, row in rows.items():
-        key = digest(*_place(row), row.time.timestamp())
-        repeats[key] += 1
-        yield Record(
-            id=id_,
-            run=_run(row.time, content, row.build, repeats[key]),
-            test=row.test,
-            identity=row.identity,
-            build=row.build,
-            status="pass",
-            started=row.time,
-            environment=environment,
-            imported=Imported(source=source.name, format="csv", figures={row.figure: row.value}),
-        )
-
-
-_run = lru_cache(maxsize=1024)(run_id)
-
-
-def _place(row: _Row) -> tuple[str | None, ...]:
-    who = row.identity
-    return (row.test, who.testbed, who.dut, who.nic, who.driver, row.build, row.figure)
-
-
-def _row(cells: dict[str, str], source: Source, numbers: Numbers, times: Times) -> _Row:
+def _record(
+    cells: dict[str, str], source: Source, numbers: Numbers, times: Times, equal: Counter[str]
+) -> Record:
     given = source.given
     build = cells.get("build") or given.build
-    if not cells["test"] or not build:
-        raise InputError(
-            "build is empty. Fill it in, or give --build." if cells["test"] else "test is empty."
-        )
-    test, identity = _identity(
-        cells["test"], cells.get("testbed") or given.testbed, cells.get("dut") or given.dut
-    )
-    figure, scale = _unit(cells["unit"], identity.method)
+    if not cells["test"]:
+        raise InputError("test is empty.")
+    if not build:
+        raise InputError("build is empty. Fill it in, or give --build.")
+    test, who = _identity(cells["test"], cells.get("testbed") or given.testbed, cells.get("dut") or given.dut)
+    figure, scale = _unit(cells["unit"], who.method)
     value = numbers.read(cells["value"], "value", scale)
-    return _Row(test, identity, sys.intern(build), times.read(cells["time"], "time"), figure, value)
+    time = times.read(cells["time"], "time")
+    content = digest(test, who.testbed, who.dut, who.nic, build, time.timestamp(), figure, rounded(value))
+    equal[content] += 1
+    return Record(
+        id=f"{content}-{equal[content]}",
+        run="",
+        test=test,
+        identity=who,
+        build=build,
+        status="pass",
+        started=time,
+        environment=_ENVIRONMENT,
+        imported=Imported(source=source.name, format="csv", figures={figure: value}),
+    )
 
 
 def _unit(text: str, method: str | None) -> tuple[str, str]:

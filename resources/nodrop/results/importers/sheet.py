@@ -6,15 +6,18 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from itertools import islice
+from typing import TypeVar, cast
 
-from dateutil import parser as dates
+from dateutil import parser as dates  # type: ignore[import-untyped, unused-ignore]
 
 from nodrop.model.errors import InputError
 from nodrop.results.importers.common import Source
 
+T = TypeVar("T")
 TITLE_ROWS = 30
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.IGNORECASE)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a thousand, or one?
@@ -23,7 +26,7 @@ _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff")) | dict.fromkeys(map(ord, "\xa0\u202f\u2009"), " ")
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes | bytearray, errors: str = "strict") -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encodings = ["utf-16"]
     elif b"\0" in data[:2]:
@@ -31,10 +34,8 @@ def decode(data: bytes) -> str:
     else:
         encodings = ["utf-8-sig", "cp1252"]
     for encoding in encodings:
-        try:
-            return data.decode(encoding)
-        except UnicodeError:
-            continue
+        with suppress(UnicodeError):
+            return data.decode(encoding, errors)
     raise InputError("not text in UTF-8, UTF-16 or Windows-1252.")
 
 
@@ -52,25 +53,42 @@ class Sheet:
                     self.columns, self._header_line = names, line
                     return
 
-    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        for line, cells in self._lines():
-            if line > self._header_line and (
-                cells[0].lower() != self.columns[0] or _names(cells) != self.columns
-            ):
-                yield line, cells
+    def require(self, kind: str, *columns: str) -> None:
+        if missing := [name for name in columns if name not in self.columns]:
+            raise InputError(
+                f"line {self._header_line}: no column '{missing[0]}'. {kind} needs {', '.join(columns)}."
+            )
 
-    def row(self, cells: list[str]) -> dict[str, str]:
-        row = dict(zip(self.columns, cells + [""] * (len(self.columns) - len(cells)), strict=False))
-        if any(cells[len(self.columns) :]):
-            raise InputError(f"more cells than columns. Quote each cell that holds '{self.delimiter}'.")
-        return row
+    def convert(self, one: Callable[[dict[str, str]], T]) -> Iterator[T]:
+        """A bad row is named with its line, and the rest go on."""
+        width, rows = len(self.columns), 0
+        for line, cells in self._rows():
+            rows += 1
+            try:
+                if any(cells[width:]):
+                    raise InputError(
+                        f"more cells than columns. Quote each cell that holds '{self.delimiter}'."
+                    )
+                yield one(dict(zip(self.columns, cells + [""] * (width - len(cells)), strict=False)))
+            except InputError as error:
+                self.source.problems.append(f"line {line}: {error}")
+        if not rows:
+            raise InputError("has a header, but no rows.")
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        for line, cells in self._lines():
+            first = cells[0].lower()
+            repeated_header = first == self.columns[0] and _names(cells) == self.columns
+            comment = first.startswith("#") and not any(cells[1:])
+            if line > self._header_line and not repeated_header and not comment:
+                yield line, cells
 
     def values(self, *columns: str) -> set[str]:
         places = [place for place, name in enumerate(self.columns) if name in columns]
         for name in columns:
             if self.columns.count(name) > 1:
                 raise InputError(f"line {self._header_line}: two columns are named '{name}'.")
-        return {cells[place] for _, cells in self for place in places if place < len(cells)}
+        return {cells[place] for _, cells in self._rows() for place in places if place < len(cells)}
 
     def _lines(self) -> Iterator[tuple[int, list[str]]]:
         text = io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
@@ -185,7 +203,7 @@ class Times:
         first, second = (dates.parse(text, default=datetime(2000 + n, n, n), tzinfos=_zone) for n in (1, 3))
         if first != second:
             raise ValueError(text)
-        return first
+        return cast(datetime, first)
 
 
 def _zone(name: str | None, offset_s: int | None) -> int | None:

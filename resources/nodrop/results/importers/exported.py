@@ -1,0 +1,50 @@
+"""The CSV that `nodrop results --csv` prints. Rows keep their ids, so a store never gains a copy."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from nodrop.model.imported import Imported
+from nodrop.model.record import Identity, Record
+from nodrop.results.figures import FIGURES
+from nodrop.results.importers.common import Source
+from nodrop.results.importers.sheet import Numbers, Sheet, Times
+from nodrop.results.store import validate_record
+
+_NUMBERS = (*FIGURES, "traffic_s", "wall_s", "cable_limit_pps", "cores")
+_TEXTS = ("id", "test", "build", "status", "message", "failure", "limited_by")
+
+
+def is_header(names: set[str]) -> bool:
+    return {"test", "status", "started", "generator"} <= names
+
+
+def read(sheet: Sheet) -> Iterator[Record]:
+    source = sheet.source
+    sheet.require("nodrop's CSV", "id", "testbed", "dut", "virtual")
+    numbers = Numbers(sheet.values(*_NUMBERS), sheet.delimiter, source.given.decimal)
+    times = Times(sheet.values("started"), source.given.date_order)
+    return sheet.convert(lambda cells: _record(cells, source, numbers, times))
+
+
+def _record(cells: dict[str, str], source: Source, numbers: Numbers, times: Times) -> Record:
+    row: dict[str, Any] = {name: _unguarded(text) for name, text in cells.items() if text}
+    row |= {name: numbers.read(row[name], name) for name in _NUMBERS if name in row}
+
+    def some(*names: str) -> dict[str, Any]:
+        return {name: row[name] for name in names if name in row}
+
+    return validate_record(
+        {
+            "build": source.given.build,
+            **some(*_TEXTS, "traffic_s", "wall_s"),
+            "run": row.get("run", ""),
+            "started": times.read(cells["started"], "started"),
+            "identity": some(*Identity.model_fields),
+            "environment": some("virtual", "cable_limit_pps"),
+            "imported": Imported(source=source.name, format="nodrop-csv", figures=some(*FIGURES)),
+        }
+    )
+
+
+def _unguarded(text: str) -> str:
+    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text

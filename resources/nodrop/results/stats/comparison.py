@@ -10,7 +10,7 @@ import pandas as pd
 from nodrop.model.errors import InputError, near_match
 from nodrop.results.figures import FIGURES
 from nodrop.results.stats.series import Key, labels, split
-from nodrop.results.stats.verdict import Comparison, Criteria, compare
+from nodrop.results.stats.verdict import Comparison, Criteria, compare, mostly
 
 NAMED_BUILDS = 8
 
@@ -62,7 +62,7 @@ def compare_groups(
             new_limited=mostly(series.limited[now].tolist()),
         )
         before, after = (frame.iloc[series.rows[side]] for side in sides)
-        notes = [_gap("base", before, old.any()), _gap("new", after, now.any())]
+        notes = [_gap("base", before, bool(old.any())), _gap("new", after, bool(now.any()))]
         reason = " ".join(filter(None, [result.reason if old.any() and now.any() else "", *notes]))
         broken = "pass" in set(before["status"]) and "pass" not in set(after["status"]) and _dut_failed(after)
         compared.append(Compared(series.key, series.figure, replace(result, reason=reason), broken))
@@ -79,10 +79,6 @@ def compare_builds(
             listed = f" The latest: {', '.join(known[-NAMED_BUILDS:])}." if known else " The store is empty."
             raise InputError(f"Unknown build '{build}'.{near_match(build, known) or listed}")
     return compare_groups(frame[builds == base], frame[builds == new], figure=figure, criteria=criteria)
-
-
-def mostly(flags: Sequence[bool]) -> bool:
-    return any(flags) and 2 * sum(flags) >= len(flags)
 
 
 def _dut_failed(rows: pd.DataFrame) -> bool:

@@ -13,8 +13,8 @@ import pandas as pd
 from nodrop.model.errors import unknown
 from nodrop.results.figures import FIGURES
 from nodrop.results.stats import changepoints, rule
-from nodrop.results.stats.comparison import mostly
 from nodrop.results.stats.series import Key, Series, labels, natural, split
+from nodrop.results.stats.verdict import mostly
 
 METHODS = {"changepoint": changepoints.find, "rule": rule.find}
 SHORT_TERM_BUILDS = 14
@@ -56,6 +56,10 @@ class Trend:
     long_term: float | None  # against the best level of the last LONG_TERM_BUILDS
     last_is_outlier: bool  # a dip or the start of a change: the next build will tell
 
+    @property
+    def generator_limited(self) -> bool:
+        return bool(self.segments) and mostly(self.limited[self.segments[-1].start :])
+
     def row(self) -> dict[str, Any]:
         return {
             "test": self.key.test,
@@ -66,7 +70,7 @@ class Trend:
             "short_term": self.short_term,
             "long_term": self.long_term,
             "last_is_outlier": self.last_is_outlier,
-            "generator_limited": bool(self.segments) and mostly(self.limited[self.segments[-1].start :]),
+            "generator_limited": self.generator_limited,
             **self.key._asdict(),
         }
 

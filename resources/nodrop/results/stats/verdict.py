@@ -101,6 +101,10 @@ def compare(
     return result
 
 
+def mostly(flags: Sequence[bool]) -> bool:
+    return any(flags) and 2 * sum(flags) >= len(flags)
+
+
 def _squares(values: Sequence[float]) -> float:
     mean = fmean(values)
     return sum((value - mean) ** 2 for value in values)

@@ -1,0 +1,129 @@
+"""`nodrop compare`: judge one stored build against another."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+from rich.cells import cell_len
+
+from nodrop.cli.results import add_store_argument
+from nodrop.cli.table import printable
+from nodrop.model.errors import InputError, LabError, unknown
+from nodrop.results import load_frame
+from nodrop.results.figures import FIGURES
+from nodrop.results.stats import Compared, Comparison, Criteria, compare_builds
+from nodrop.results.stats.text import COMPARISON_HEADS, comparison_cells, counted, setup_title
+
+
+def add_figure_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--figure", metavar="NAME", help=f"instead of each test's main figure: {', '.join(FIGURES)}"
+    )
+
+
+def read_figure(args: argparse.Namespace) -> str | None:
+    if args.figure is not None and args.figure not in FIGURES:
+        raise unknown("figure", args.figure, FIGURES)
+    return str(args.figure) if args.figure else None
+
+
+def percentage(text: str) -> float:
+    return float(text.removesuffix("%")) / 100
+
+
+def add_criteria(parser: argparse.ArgumentParser) -> None:
+    add_figure_argument(parser)
+    group, usual = parser.add_argument_group("the verdict"), Criteria()
+    for flag, default, text in (
+        ("--tolerance", usual.tolerance, "'same' needs the whole interval within this"),
+        ("--least-change", usual.least_change, "a smaller change is never a regression"),
+    ):
+        group.add_argument(
+            flag, type=percentage, metavar="PERCENT", help=f"{text} (default: {100 * default:g})"
+        )
+    group.add_argument(
+        "--alpha",
+        type=float,
+        default=usual.alpha,
+        metavar="P",
+        help="the chance that any interval of the job is wrong (default: %(default)s)",
+    )
+
+
+def read_criteria(args: argparse.Namespace) -> Criteria:
+    usual = Criteria()
+    tolerance = usual.tolerance if args.tolerance is None else args.tolerance
+    least = min(usual.least_change, tolerance) if args.least_change is None else args.least_change
+    return Criteria(args.alpha, tolerance, least)
+
+
+def read_frame(args: argparse.Namespace) -> pd.DataFrame:
+    problems: list[str] = []
+    frame = load_frame(args.directory, problems)
+    for problem in problems:
+        print(f"nodrop: left out {printable(problem)}", file=sys.stderr)
+    return frame
+
+
+def show(line: str = "") -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def show_columns(rows: Sequence[Sequence[str]], left: int) -> None:
+    """The first `left` columns are words, and the rest are numbers."""
+    table = [list(map(printable, row)) for row in rows]
+    sizes = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        gaps = [" " * (size - cell_len(cell)) for cell, size in zip(row, sizes, strict=True)]
+        show("  ".join(cell + gaps[i] if i < left else gaps[i] + cell for i, cell in enumerate(row)).rstrip())
+
+
+def show_verdicts(verdicts: Iterable[tuple[str, str, str | None, Comparison]]) -> None:
+    """Each is a test, its verdict, its figure and its comparison."""
+    rows, reasons = [list(COMPARISON_HEADS)], dict[str, list[str]]()
+    for test, verdict, figure, result in verdicts:
+        rows.append([test, verdict, *comparison_cells(figure, result)])
+        reasons.setdefault(" ".join(result.reason.split()), []).append(test)
+    show_columns(rows, left=3)
+    reasons.pop("", None)
+    for reason, tests in reasons.items():
+        more = f" and {len(tests) - 3} more" if len(tests) > 3 else ""
+        show(f"* {', '.join(tests[:3])}{more}: {reason}")
+    show()
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_store_argument(parser)
+    parser.add_argument("--base", required=True, metavar="BUILD", help="the build to judge against")
+    parser.add_argument("--new", required=True, metavar="BUILD", help="the build to judge")
+    parser.add_argument("--json", action="store_true", help="print a JSON list, one object a test")
+    add_criteria(parser)
+
+
+def _word(one: Compared) -> str:
+    return "broken" if one.broken else one.result.verdict
+
+
+def main(args: argparse.Namespace) -> int:
+    criteria, figure = read_criteria(args), read_figure(args)
+    compared = compare_builds(read_frame(args), args.base, args.new, figure=figure, criteria=criteria)
+    if args.json:
+        print(json.dumps([one.row() for one in compared], indent=2))
+    else:
+        setups: dict[str, list[Compared]] = {}
+        for one in compared:
+            setups.setdefault(setup_title(one.key), []).append(one)
+        for title, group in setups.items():
+            show(f"{args.new} against {args.base}: {title}")
+            show_verdicts((one.key.test, _word(one), one.figure, one.result) for one in group)
+        show(f"{counted(map(_word, compared))}.")
+    if any(one.broken or one.result.verdict == "regression" for one in compared):
+        return 1
+    if figure and not any(one.figure for one in compared):
+        raise InputError(f"No test of these builds has the figure {figure}.")
+    if not any(one.result.base.runs and one.result.new.runs for one in compared):
+        raise LabError("No test was measured in both builds on the same set-up.")
+    return 0

@@ -1,0 +1,194 @@
+"""`nodrop gate`: run two builds in turn until the verdict is clear."""
+
+import argparse
+import copy
+import io
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from robot import result, running
+
+from nodrop.cli import flags, selection
+from nodrop.cli.compare import add_criteria, read_criteria, read_figure, show, show_verdicts
+from nodrop.cli.run import _say as say
+from nodrop.gate import papers
+from nodrop.gate.builds import Build, find_build
+from nodrop.gate.duel import Duel, Rules, Sample
+from nodrop.gate.stage import Stage
+from nodrop.libraries.run import RUN
+from nodrop.model.errors import InputError, LabError
+from nodrop.results.figures import FIGURES
+from nodrop.results.store import write_atomically
+from nodrop.results.summary import Setup
+from nodrop.testbed import Session
+from nodrop.testbed.methods import METHODS
+
+BUILD_HELP = "an install folder, dut:PATH for one on the DUT, a .deb file, or a folder of them"
+# A flag, its value in a gate, and the tags with which --include chooses otherwise.
+_DEFAULT_POINT = (
+    ("frame_size", "64B", r"\d+B|IMIX"),
+    ("cores", "1", r"\d+C"),
+    ("method", "mrr", "|".join(METHODS)),
+)
+
+
+class _Lender:
+    """Lends the session to a Robot run of one test. Robot would close a session that it still had."""
+
+    ROBOT_LISTENER_API_VERSION = 3
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def start_test(self, data: running.TestCase, test: result.TestCase) -> None:
+        RUN.session = self._session
+        RUN.begin(test)
+
+    def end_test(self, data: running.TestCase, test: result.TestCase) -> None:
+        RUN.end_test(data, test)
+        RUN.session = None
+
+
+def _alone(test: running.TestCase) -> running.TestSuite:
+    """A test in copies of the suites around it, which keep their imports, setups and teardowns."""
+    assert isinstance(test.parent, running.TestSuite)
+    suite = test.parent.copy(tests=[copy.copy(test)], suites=[])
+    while suite.parent:
+        suite = suite.parent.copy(tests=[], suites=[suite])
+    return suite
+
+
+class Arena:
+    """The chosen tests on a lab, ready to be run on any build."""
+
+    def __init__(self, args: argparse.Namespace, session: Session) -> None:
+        self.session = session
+        self.stage = Stage(session)
+        budget_s = math.inf if args.budget is None else args.budget
+        self.rules = Rules(read_criteria(args), args.max_runs, budget_s, read_figure(args))
+        if not (args.suites or args.test):
+            tags = [tag.strip() for pattern in args.include for tag in re.split("AND|OR|NOT|&", pattern)]
+            for name, value, chosen in _DEFAULT_POINT:
+                if not any(re.fullmatch(chosen, tag, re.IGNORECASE) for tag in tags):
+                    setattr(args, name, getattr(args, name) or [value])
+        every = list(selection.select(args, session.tags).all_tests)
+        names = [test.name for test in every]
+        reasons = [selection.unsupported(test, session.dut, len(session.wiring.hops)) for test in every]
+        self.tests = {
+            test.name if names.count(test.name) == 1 else test.full_name: test
+            for test, reason in zip(every, reasons, strict=True)
+            if not reason or all(reasons) or args.test
+        }
+
+    def _measure(self, name: str, build: Build) -> Sample:
+        self.stage.use(build)
+        records, known = self.session.records, len(self.session.records)
+        try:
+            ran = _alone(self.tests[name]).run(
+                output=None, console="none", listener=_Lender(self.session), stdout=io.StringIO()
+            )
+        except SystemExit:  # Robot's answer to a second Ctrl-C
+            raise KeyboardInterrupt from None
+        if len(records) == known:
+            raise InputError(f"The test '{name}' did not start. {ran.suite.message}".strip())
+        record = records[-1]
+        if record.failure == "interrupted":
+            raise KeyboardInterrupt
+        if record.failure == "input":
+            raise InputError(f"{name}: {record.message}")
+        sample = Sample.of(record)
+        said = [f"{FIGURES[key].label} {FIGURES[key].text(value)}" for key, value in sample.figures.items()]
+        say(f"{name} on {build.label}: {', '.join(said) or record.status}")
+        return sample
+
+    def duel(self, base: Build, new: Build, tests: Sequence[str], rules: Rules) -> Duel:
+        def measure(test: str, is_new: bool) -> Sample:
+            return self._measure(test, new if is_new else base)
+
+        duel = Duel(tests, measure, rules)
+        try:
+            for build in (base, new):  # a wrong build shows before anything is measured
+                self.stage.use(build)
+        except LabError as error:
+            duel.fault = str(error)
+        else:
+            duel.run()
+        show()
+        show_verdicts((one.test, one.outcome, one.figure, one.result) for one in papers.worst_first(duel))
+        return duel
+
+
+def add_lab_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--max-runs",
+        type=int,
+        default=Rules().max_runs,
+        metavar="N",
+        help="of a build (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--budget", type=float, metavar="S", help="start no runs that would end after this time"
+    )
+    add_criteria(parser)
+    selection.add_arguments(parser)
+    flags.add_options(parser)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--base", required=True, metavar="BUILD", help=BUILD_HELP)
+    parser.add_argument("--new", required=True, metavar="BUILD", help="the build to judge, in the same forms")
+    parser.add_argument("--base-label", metavar="LABEL", help="in the records (default: its file name)")
+    parser.add_argument("--new-label", metavar="LABEL", dest="build", help="the same as --build")
+    parser.add_argument("--markdown", type=Path, metavar="FILE", help="default: gate.md in the run's folder")
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="default: junit.xml in the run's folder")
+    parser.add_argument("--dry-run", action="store_true", help="check the options and list the tests")
+    add_lab_arguments(parser)
+
+
+def two_builds(args: argparse.Namespace, new_label: str | None) -> tuple[Build, Build]:
+    base, new = find_build(args.base, args.base_label), find_build(args.new, new_label)
+    if base.label == new.label:  # their records must stay apart
+        return replace(base, label=f"{base.label}-base"), replace(new, label=f"{new.label}-new")
+    return base, new
+
+
+def _write(path: Path, data: bytes) -> None:
+    try:
+        if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+            path.write_bytes(data)
+        else:
+            write_atomically(path.resolve(), data)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def main(args: argparse.Namespace) -> int:
+    with Session(flags.read_options(args)) as session:
+        arena = Arena(args, session)
+        base, new = two_builds(args, args.build)
+        if args.dry_run:
+            for name in arena.tests:
+                show(name)
+            return 0
+        markdown, junit = (
+            args.markdown or session.folder / "gate.md",
+            args.junit or session.folder / "junit.xml",
+        )
+        for path in (markdown, junit):  # a bad path shows now, and no earlier verdict outlives a crash
+            _write(path, b"")
+        topology = session.topology
+        limit_pps = session.options.cable_limit_pps or topology.cable_limit_pps
+        who = topology.name, session.dut.name, session.generator.name
+        setup = Setup(session.run, *who, None, topology.virtual, limit_pps)
+        say(f"{new.label} against {base.label}: {setup.title}. {setup.caveat or ''}".strip())
+        duel = arena.duel(base, new, list(arena.tests), arena.rules)
+    _write(markdown, papers.markdown(duel, base.label, new.label, setup.title, setup.caveat).encode())
+    _write(junit, papers.junit(duel, base.label, new.label))
+    for line in (f"{papers.headline(duel)}.", f"Markdown: {markdown}", f"JUnit:    {junit}"):
+        show(line)
+    if duel.exit_status == LabError.exit_status:
+        raise LabError(duel.lab_fault)
+    return duel.exit_status

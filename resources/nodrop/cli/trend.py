@@ -1,0 +1,73 @@
+"""`nodrop trend`: the builds at which stored results changed."""
+
+import argparse
+import json
+import sys
+
+from nodrop.cli.compare import add_figure_argument, read_figure, read_frame, show, show_columns
+from nodrop.cli.results import add_store_argument
+from nodrop.model.errors import InputError
+from nodrop.results.figures import FIGURES
+from nodrop.results.stats import Trend, trends
+from nodrop.results.stats.text import percent, setup_title
+
+_HEADS = ("Test", "Figure", "Builds", "Level", "Short term", "Long term", "Changes")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_store_argument(parser)
+    parser.add_argument("--json", action="store_true", help="print a JSON list, one object a test")
+    parser.add_argument(
+        "--rule", action="store_true", help="use the trimmed mean +/- 3 deviations instead of change points"
+    )
+    add_figure_argument(parser)
+
+
+def _cells(trend: Trend) -> list[str]:
+    if trend.figure is None:
+        return [trend.key.test, "-", "0", "-", "-", "-", "-"]
+    figure = FIGURES[trend.figure]
+    return [
+        *(trend.key.test, figure.label, str(len(trend.builds)), figure.text(trend.segments[-1].level)),
+        *(percent(trend.short_term), percent(trend.long_term), str(len(trend.changes))),
+    ]
+
+
+def _notes(trend: Trend) -> list[str]:
+    notes = []
+    for change in trend.changes:
+        began = f", begun between {change.earliest} and {change.latest}" * (change.earliest != change.latest)
+        limited = "; a level is the generator's, not the DUT's" * change.limited
+        notes.append(f"{change.kind} of {percent(change.size)} at build {change.build}{began}{limited}")
+    if trend.last_is_outlier:
+        notes.append(
+            f"build {trend.builds[-1]} is far from the level: the next will tell a dip from a change"
+        )
+    if trend.generator_limited:
+        notes.append("limited by the generator, which cannot show that the DUT is the same or faster")
+    if trend.unmeasured:
+        notes.append(f"no figure in {len(trend.unmeasured)} of its builds, last in {trend.unmeasured[-1]}")
+    return notes
+
+
+def main(args: argparse.Namespace) -> int:
+    figure = read_figure(args)
+    found = trends(read_frame(args), "rule" if args.rule else "changepoint", figure)
+    if not found:
+        print(f"nodrop: No records in {args.directory}.", file=sys.stderr)
+    elif figure and not (found := [trend for trend in found if trend.figure]):
+        raise InputError(f"No test in {args.directory} has the figure {figure}.")
+    if args.json:
+        print(json.dumps([trend.row() for trend in found], indent=2))
+        return 0
+    setups: dict[str, list[Trend]] = {}
+    for trend in found:
+        setups.setdefault(setup_title(trend.key), []).append(trend)
+    for title, group in setups.items():
+        show(title)
+        show_columns([_HEADS, *map(_cells, group)], left=2)
+        for trend in group:
+            for note in _notes(trend):
+                show(f"* {trend.key.test}: {note}.")
+        show()
+    return 0

@@ -1,0 +1,1 @@
+"""Runs builds against each other on a lab: the per-patch gate, and bisection."""

@@ -1,0 +1,31 @@
+"""Finds the first bad build of a list, when some builds cannot be judged."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from nodrop.gate.duel import Duel
+
+Judgement = Literal["good", "bad", "skip"]
+
+
+def judgement(duel: Duel) -> Judgement:
+    if duel.regressed:
+        return "bad"
+    outcomes = {one.outcome for one in duel.standings} - {"skipped"}
+    return "good" if outcomes and outcomes <= {"same", "progression"} else "skip"
+
+
+def first_bad(count: int, judge: Callable[[int], Judgement]) -> range:
+    """The builds of which one is the first bad, given that the first is good and the last is bad."""
+    good, bad = 0, count - 1
+    skipped: set[int] = set()
+    while untried := [index for index in range(good + 1, bad) if index not in skipped]:
+        _, index = min((abs(2 * index - good - bad), index) for index in untried)
+        match judge(index):
+            case "good":
+                good = index
+            case "bad":
+                bad = index
+            case "skip":
+                skipped.add(index)
+    return range(good + 1, bad + 1)

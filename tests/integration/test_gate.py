@@ -1,0 +1,101 @@
+"""The gate with real packets. A build's speed is a policer that its wrapper puts on the DUT's own ports."""
+
+import json
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from nodrop.results.store import load_records
+from tests.support.cli import nodrop
+
+TEST = "64B-1c-eth-l2patch-mrr"
+PORT_PPS = 2000
+QUICK = [
+    *("--dut", "testpmd", "--generator", "builtin", "--test", TEST, "--max-load", 4 * PORT_PPS),
+    *("--mrr-trials", 1, "--mrr-duration", 0.5, "--warm-up", 0.1, "--drain", 0.05),
+]
+# The frames that DPDK reads have not yet passed an ingress hook, so this polices what it sends.
+WRAPPER = """#!/bin/sh
+for port in eth1 eth2; do
+    nft -f - <<EOF || exit
+add table netdev slow_$port
+delete table netdev slow_$port
+add table netdev slow_$port
+add chain netdev slow_$port out {{ type filter hook egress device $port priority 0; }}
+add rule netdev slow_$port out limit rate over {pps}/second burst {burst} packets drop
+EOF
+done
+exec {program} "$@"
+"""
+
+pytestmark = pytest.mark.skipif(not shutil.which("dpdk-testpmd"), reason="needs dpdk-testpmd")
+
+
+def build(folder, share=1.0, script=None):
+    pps = round(PORT_PPS * share)
+    program = folder / "bin" / "dpdk-testpmd"
+    program.parent.mkdir(parents=True)
+    program.write_text(
+        script or WRAPPER.format(pps=pps, burst=pps // 20, program=shutil.which("dpdk-testpmd"))
+    )
+    program.chmod(0o755)
+    return folder
+
+
+def command(tmp_path, *args, status):
+    done = nodrop(*args, *QUICK, "--results", tmp_path / "results", cwd=tmp_path)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stdout + done.stderr
+
+
+def gate(tmp_path, base, new, status):
+    return command(tmp_path, "gate", "--base", base, "--new", new, "--junit", "junit.xml", status=status)
+
+
+def test_a_build_passes_against_itself(tmp_path):
+    same = build(tmp_path / "it's a build")
+    assert "No regression found" in gate(tmp_path, same, same, status=0)
+    records = load_records(tmp_path / "results").records
+    assert [record.build.rpartition("-")[2] for record in records[:4]] == ["base", "new", "new", "base"]
+    assert {(record.status, record.limited_by) for record in records} == {("pass", "dut")}
+
+
+def test_a_package_that_is_a_tenth_slower_is_caught(tmp_path):
+    build(tmp_path / "package" / "usr", 0.9)
+    control = tmp_path / "package" / "DEBIAN" / "control"
+    control.parent.mkdir(mode=0o755)
+    control.write_text("Package: slow\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: slow\n")
+    subprocess.run(["dpkg-deb", "-b", tmp_path / "package", tmp_path / "slow.deb"], check=True)
+
+    gate(tmp_path, f"dut:{build(tmp_path / 'fast')}", "slow.deb", status=1)
+
+    assert ElementTree.parse(tmp_path / "junit.xml").find("testcase/failure").get("type") == "regression"
+    assert "**regression**" in next(tmp_path.glob("results/*/gate.md")).read_text()
+    [row] = json.loads(nodrop("compare", tmp_path / "results", "--base=fast", "--new=slow", "--json").stdout)
+    assert row["verdict"] == "regression"
+    assert row["change"] == pytest.approx(-0.1, abs=0.04)
+
+
+def test_a_build_that_cannot_start_is_bad_but_such_a_base_is_a_lab_fault(tmp_path):
+    dead = build(tmp_path / "dead", script="#!/bin/sh\necho no such symbol; exit 127\n")
+    said = gate(tmp_path, build(tmp_path / "fast"), dead, status=1)
+    assert "1 broken" in said
+    assert "no such symbol" in said
+    command(tmp_path, "bisect", "--git", "--base", dead, "--new", dead, status=131)
+
+
+def test_a_link_to_the_systems_program_is_no_build(tmp_path):
+    (tmp_path / "hollow" / "bin").mkdir(parents=True)
+    (tmp_path / "hollow" / "bin" / "dpdk-testpmd").symlink_to(shutil.which("dpdk-testpmd"))
+    fast = build(tmp_path / "fast")
+    assert "holds no dpdk-testpmd" in gate(tmp_path, fast, "hollow", status=2)
+    command(tmp_path, "bisect", "--git", "--base", fast, "--new", "hollow", status=125)
+    assert not load_records(tmp_path / "results").records
+
+
+def test_bisect_finds_the_first_slow_build(tmp_path):
+    builds = [build(tmp_path / f"v{n}", share) for n, share in enumerate((1, 0.7, 0.7))]
+    assert "First bad build: v1\n" in command(tmp_path, "bisect", "--builds", *builds, status=1)

@@ -1,4 +1,4 @@
-# A generator and two DUTs in network namespaces on this machine.
+# A generator and two DUTs in network namespaces on this machine. The DUTs have a double link.
 metadata:
   name: virtual-3n
   virtual: true
@@ -14,8 +14,10 @@ nodes:
     interfaces:
       port1: {interface: eth1, link: link1, model: veth}
       port2: {interface: eth2, link: link3, model: veth}
+      port3: {interface: eth3, link: link4, model: veth}
   DUT2:
     type: DUT
     interfaces:
       port1: {interface: eth1, link: link3, model: veth}
       port2: {interface: eth2, link: link2, model: veth}
+      port3: {interface: eth3, link: link4, model: veth}

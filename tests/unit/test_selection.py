@@ -37,7 +37,7 @@ def test_robot_dry_run_passes_on_all_suites(tmp_path):
 
 
 def test_the_list_gives_the_reason_for_a_skip(listed):
-    rows = listed("--dut", "testpmd", "--include", "64BAND1CANDMRR")
+    rows = listed("--dut", "testpmd", "--include", "64B AND 1C AND MRR")
     assert rows["64B-1c-eth-l2xcbase-mrr"]["supported"] is True
     assert rows["64B-1c-ethip4-ip4base-mrr"]["supported"] is False
     assert rows["64B-1c-ethip4-ip4base-mrr"]["reason"] == "testpmd has no IP routing."
@@ -45,7 +45,7 @@ def test_the_list_gives_the_reason_for_a_skip(listed):
 
 def test_points_that_no_suite_names_get_their_own_tags(listed):
     rows = listed(
-        "--test", "64B-1c-*xcbase-ndrpdr", "--frame-size", "128,imix", "--cores", "3", "--method", "mrr"
+        "--test", "64B-1c-eth-*xcbase-ndrpdr", "--frame-size", "128,imix", "--cores", "3", "--method", "mrr"
     )
     assert list(rows) == ["128B-3c-eth-l2xcbase-mrr", "IMIX-3c-eth-l2xcbase-mrr"]
     tags = set(rows["128B-3c-eth-l2xcbase-mrr"]["tags"])

@@ -23,6 +23,12 @@ _BATCH = 1024
 _ZEROS = memoryview(bytes(4 * _BATCH)).cast("I")
 
 
+def listen_to_all(port: socket.socket, interface: str) -> None:
+    membership = struct.pack("iHH8x", socket.if_nametoindex(interface), _PROMISCUOUS, 0)
+    port.setsockopt(SOL_PACKET, _ADD_MEMBERSHIP, membership)
+    port.bind((interface, _ETH_P_ALL))
+
+
 class Receiver:
     def __init__(self, interface: str, mark_offset: int, lengths: list[int]) -> None:
         self._mark_offset = mark_offset
@@ -35,9 +41,7 @@ class Receiver:
         layout = struct.pack("4I", _BLOCK_BYTES, size // _BLOCK_BYTES, slot_bytes, _SLOTS)
         self._socket.setsockopt(SOL_PACKET, _RX_RING, layout)
         self._map = mmap.mmap(self._socket.fileno(), size)
-        membership = struct.pack("iHH8x", socket.if_nametoindex(interface), _PROMISCUOUS, 0)
-        self._socket.setsockopt(SOL_PACKET, _ADD_MEMBERSHIP, membership)
-        self._socket.bind((interface, _ETH_P_ALL))
+        listen_to_all(self._socket, interface)
 
         def column(offset: int) -> memoryview:
             return memoryview(self._map)[offset : size - slot_bytes + offset + 4].cast("I")[

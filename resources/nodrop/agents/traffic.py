@@ -9,6 +9,7 @@ import time
 from collections import Counter, deque
 from typing import Any
 
+from . import packet_tap
 from .packet_rx import Receiver
 from .packet_tx import Sender
 from .rpc import check_cancelled, serve
@@ -144,6 +145,8 @@ class _Trial:
 
 
 class Generator:
+    exchange = staticmethod(packet_tap.exchange)
+
     def __init__(self) -> None:
         self._streams: list[dict[str, Any]] = []
         self._lanes: dict[int, Lane] = {}

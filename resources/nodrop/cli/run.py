@@ -66,7 +66,7 @@ def _exit_status(records: Sequence[Record]) -> int:
             return status
     if failures:
         return 1
-    if not any(record.status == "pass" and record.trials for record in records):
+    if not any(record.status == "pass" and (record.trials or record.checks) for record in records):
         raise LabError("Nothing was measured.")
     return 0
 

@@ -135,7 +135,7 @@ def select(args: argparse.Namespace, run_tags: Sequence[str]) -> TestSuite:
     return suite
 
 
-def unsupported(test: TestCase, dut: type[Dut], duts: int = 1) -> str | None:
+def unsupported(test: TestCase, dut: type[Dut], duts: int | None = None) -> str | None:
     point = _point(test)
     if point is None or point.scenario.removesuffix(ONE_WAY) not in SCENARIOS:
         return None

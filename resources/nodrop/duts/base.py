@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 from nodrop.hosts.cpus import CpuPlan
 from nodrop.hosts.host import Host, Process, wait_for
 from nodrop.model.errors import DutCrashError, DutError, LabError
-from nodrop.model.features import Feature, Routes
+from nodrop.model.features import Feature, PortName, Routes
 from nodrop.model.topology import Port
-from nodrop.model.traffic import Side, mtu_for
+from nodrop.model.traffic import mtu_for
 
 START_TIMEOUT_S = 60.0
 SPARE_ROUTES = tuple(f"198.19.{n // 250}.{n % 250 + 1}/32" for n in range(1000))
@@ -23,10 +23,10 @@ _LOG_LINES_IN_MESSAGE = 8
 @dataclass(frozen=True)
 class DutSetup:
     host: Host
-    ports: Mapping[Side, Port]  # with their MAC addresses filled in
+    ports: Mapping[PortName, Port]  # with their MAC addresses filled in
     cores: int
     cpus: CpuPlan
-    frame_bytes: int  # the largest frame
+    frame_bytes: int  # the largest frame on any of its cables, tags and tunnel headers included
     features: tuple[Feature, ...] = ()  # what will be configured, for sizing tables
     shared_cpus: bool = False  # the virtual lab, where an idle DUT should yield its CPU
     driver: str | None = None  # the way of driving ports that the user chose
@@ -59,6 +59,8 @@ def batches(lines: Iterable[str]) -> Iterator[str]:
 class Dut(ABC):
     name: ClassVar[str]
     translators: ClassVar[Mapping[type[Feature], Callable[[Any, Any], None]]]
+    # Each reads from the running DUT what `Feature.expected` names, and FRAMES if the feature counts them.
+    inspectors: ClassVar[Mapping[type[Feature], Callable[[Any, Any], Mapping[str, int]]]] = {}
     drivers: ClassVar[tuple[str, ...]] = ()  # what --driver may choose
 
     def __init__(self, setup: DutSetup) -> None:
@@ -67,7 +69,7 @@ class Dut(ABC):
         self.process: Process | None = None
         self.version: str | None = None  # set by `start`, like the two below
         self.driver: str | None = None
-        self.port_names: dict[Side, str] = {}  # as the DUT's own commands know them
+        self.port_names: dict[PortName, str] = {}  # as the DUT's own commands know them
 
     @classmethod
     def unsupported(cls, features: Sequence[Feature]) -> str | None:
@@ -82,6 +84,15 @@ class Dut(ABC):
     def configure(self) -> None:
         for feature in self.setup.features:
             self.translators[type(feature)](self, feature)
+
+    def evidence(self, feature: Feature) -> Mapping[str, int] | None:
+        """None where the DUT has no way to show it."""
+        inspect = self.inspectors.get(type(feature))
+        return inspect(self, feature) if inspect else None
+
+    def sent_counters(self) -> Mapping[PortName, tuple[int, int]] | None:
+        """The frames and bytes that each cabled port has sent since the start. None where they are unknown."""
+        return None
 
     @abstractmethod
     def counters(self) -> dict[str, str]:

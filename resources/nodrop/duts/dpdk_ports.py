@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from nodrop.duts.base import DutSetup
 from nodrop.hosts import dpdk, ports
 from nodrop.model.errors import UnsupportedError
-from nodrop.model.traffic import Side
+from nodrop.model.features import PortName
 
 
 class DpdkPorts:
@@ -17,7 +17,7 @@ class DpdkPorts:
         """PCI ports take `hugepages_mb` of huge pages; Linux interfaces do with `plain_mb` of any memory."""
         host = setup.host
         self.queues = queues or setup.rx_queues
-        self.devices: dict[Side, str] = {}  # a PCI address or a virtual device, as DPDK names them
+        self.devices: dict[PortName, str] = {}  # a PCI address or a virtual device, as DPDK names them
         self.interfaces: list[str] = []
         for side, port in setup.ports.items():
             if port.pci_address:
@@ -57,7 +57,7 @@ class DpdkPorts:
         return [f"--lcores={lcores}", *self.eal_options, *virtual]
 
     @property
-    def port_ids(self) -> dict[Side, int]:
+    def port_ids(self) -> dict[PortName, int]:
         """DPDK numbers PCI devices by address, and then virtual ones."""
         order = sorted(
             self.devices, key=lambda side: (self.devices[side].startswith("net_"), self.devices[side])

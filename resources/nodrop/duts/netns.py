@@ -5,8 +5,8 @@ from contextlib import ExitStack
 
 from nodrop.duts.base import DutSetup
 from nodrop.hosts import ports
+from nodrop.model.features import PortName
 from nodrop.model.topology import Port
-from nodrop.model.traffic import Side
 
 
 def _steer_queues(setup: DutSetup, stack: ExitStack, port: Port, name: str, first_worker: int) -> None:
@@ -27,7 +27,7 @@ class Namespace:
         self.name = f"nodrop-{secrets.token_hex(3)}"
         self.enter = ["ip", "netns", "exec", self.name]
         self.ip = ["ip", "-netns", self.name]
-        self.interfaces: dict[Side, str] = {
+        self.interfaces: dict[PortName, str] = {
             side: ports.take_interface(host, stack, port, setup.mtu) for side, port in setup.ports.items()
         }
         host.run(["ip", "netns", "add", self.name])

@@ -1,12 +1,13 @@
 """A generator runs one trial at a time and knows no search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import ClassVar
 
 from nodrop.hosts.host import Host
+from nodrop.model.errors import UnsupportedError
 from nodrop.model.topology import Port
 from nodrop.model.traffic import Profile, Side
 from nodrop.model.trial import TrialResult, TrialSpec
@@ -40,3 +41,16 @@ class Generator(ABC):
     @abstractmethod
     def trial(self, spec: TrialSpec) -> TrialResult:
         """Send for no longer than asked, drain, and report what really happened, flaws included."""
+
+    @property
+    def captures(self) -> bool:
+        return type(self).exchange is not Generator.exchange
+
+    def exchange(
+        self, frames: Sequence[tuple[Side, bytes]], wait_s: float, enough: int | None = None
+    ) -> list[tuple[Side, bytes]]:
+        """Send single frames, without FCS, and return all that arrive on either port.
+
+        It listens for `wait_s`, or until `enough` frames have come and no more follow at once.
+        """
+        raise UnsupportedError(f"The generator {self.name} cannot capture frames.")

@@ -1,6 +1,7 @@
 """The generator for labs without TRex: a Python agent on Linux interfaces."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Any
@@ -11,7 +12,7 @@ from nodrop.generators.histogram import from_delays
 from nodrop.hosts import cpus, ports
 from nodrop.model import frames
 from nodrop.model.errors import UnsupportedError
-from nodrop.model.traffic import Direction, Profile, Vlan, mtu_for
+from nodrop.model.traffic import Direction, FrameSize, Profile, Side, Vlan, mtu_for
 from nodrop.model.trial import Counts, TrialResult, TrialSpec
 
 _MARK_BYTES = 8
@@ -44,11 +45,12 @@ class Builtin(Generator):
         }
         self._mtu = mtu
 
-    def _stream(self, direction: Direction, sizes: tuple[int, ...], *, timed: bool) -> dict[str, Any]:
-        templates = [frames.build(direction.headers, size, _MARK_BYTES) for size in sizes]
+    def _stream(self, direction: Direction, size: FrameSize, *, timed: bool) -> dict[str, Any]:
+        templates = [frames.build(direction.headers, each, _MARK_BYTES) for each in direction.sizes(size)]
         first = templates[0]
         # The kernel takes the outer VLAN tag off before a socket sees the frame.
-        stripped = 4 * any(isinstance(header, Vlan) for header in direction.headers[1:2])
+        stripped = 4 * any(isinstance(header, Vlan) for header in direction.arrives_as[1:2])
+        growth = frames.growth(direction) - stripped
         return {
             "source": self._interfaces[direction.source],
             "sink": self._interfaces[direction.sink],
@@ -56,17 +58,17 @@ class Builtin(Generator):
             "sweeps": [asdict(sweep) for sweep in first.sweeps],
             "ip4_offsets": first.ip4_offsets,
             "header_bytes": first.header_bytes,
-            "received_header_bytes": first.header_bytes - stripped,
-            "received_lengths": sorted({len(template.data) - stripped for template in templates}),
+            "received_header_bytes": first.header_bytes + growth,
+            "received_lengths": sorted({len(template.data) + growth for template in templates}),
             "timed": timed,
         }
 
     def load(self, profile: Profile) -> None:
-        if (mtu := mtu_for(profile.frame_size.max_bytes)) > self._mtu:
+        if (mtu := mtu_for(profile.max_bytes)) > self._mtu:
             self._take_ports(self._test_stack, mtu)
         self._directions = len(profile.directions)
         streams = [
-            self._stream(direction, profile.frame_size.sizes, timed=timed)
+            self._stream(direction, profile.frame_size, timed=timed)
             for direction in profile.directions
             for timed in (False, True)
         ]
@@ -94,3 +96,17 @@ class Builtin(Generator):
             latency = from_delays(timed["delays_us"]) if timed else None
             directions.append(Counts(intended=intended, latency=latency, **totals))
         return TrialResult(spec=spec, directions=tuple(directions), timing_slack_s=_SLACK_S, **reply)
+
+    def exchange(
+        self, frames: Sequence[tuple[Side, bytes]], wait_s: float, enough: int | None = None
+    ) -> list[tuple[Side, bytes]]:
+        outgoing = [(side, frame.hex()) for side, frame in frames]
+        arrived = self._agent.call(
+            "exchange",
+            wait_s + 30,
+            interfaces=self._interfaces,
+            frames=outgoing,
+            wait_s=wait_s,
+            enough=enough,
+        )
+        return [(side, bytes.fromhex(frame)) for side, frame in arrived]

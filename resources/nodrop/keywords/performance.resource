@@ -30,6 +30,11 @@ Traffic Is Forwarded
     [Documentation]    Waits until each direction forwards, then warms up. Fails if one never does.
     Start Traffic
 
+The Scenario Is Verified
+    [Documentation]    Checks single frames, and the DUTs' tables and counters, against the scenario.
+    ...    A test that is named after its scenario is verified without this.
+    Measure    verify
+
 The Result Is Measured By
     [Documentation]    Runs the method of that name.
     [Arguments]    ${method}    &{options}

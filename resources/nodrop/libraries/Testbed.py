@@ -12,6 +12,7 @@ from nodrop.results.figures import FIGURES, figures
 def _announce(record: Record) -> dict[str, float]:
     found = figures(record)
     summary = ", ".join(f"{FIGURES[key].label} {FIGURES[key].text(value)}" for key, value in found.items())
+    summary = summary or f"{len(record.checks)} checks passed"
     summary += f"; limited by the {record.limited_by}" if record.limited_by else ""
     BuiltIn().set_test_message(summary + " (virtual lab)" * record.environment.virtual)
     return found

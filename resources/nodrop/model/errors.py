@@ -19,6 +19,10 @@ class DutCrashError(DutError):
     """The DUT's process ended by itself."""
 
 
+class SilentDutError(DutError):
+    """Nothing comes back in some direction."""
+
+
 class InputError(NodropError, ValueError):
     """A file, option or argument is wrong."""
 

@@ -5,7 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nodrop.model.errors import InputError
-from nodrop.model.traffic import FCS_BYTES, Ether, Gre, Header, Ip4, Ip6, Range, Udp, Vlan, Vxlan
+from nodrop.model.traffic import (
+    ANY,
+    FCS_BYTES,
+    Direction,
+    Ether,
+    Gre,
+    Header,
+    Ip4,
+    Ip6,
+    Range,
+    Udp,
+    Vlan,
+    Vxlan,
+)
 
 _ETHERTYPES: dict[type, int] = {Ip4: 0x0800, Ip6: 0x86DD, Ether: 0x6558}
 _IP_PROTOCOLS: dict[type, int] = {Udp: 17, Gre: 47, Ip4: 4, Ip6: 41}
@@ -13,7 +26,6 @@ _HEADER_BYTES: dict[type, int] = {Ether: 14, Vlan: 4, Ip4: 20, Ip6: 40, Udp: 8, 
 _EXPERIMENTAL_ETHERTYPE = 0x88B5
 _HOST_INTERNAL_PROTOCOL = 61
 _NO_NEXT_HEADER = 59
-_TTL = 64
 
 
 @dataclass(frozen=True)
@@ -34,9 +46,27 @@ class Template:
     data: bytearray = field(default_factory=bytearray)
     sweeps: list[Sweep] = field(default_factory=list)
     ip4_offsets: list[int] = field(default_factory=list)  # headers whose checksum must follow the sweeps
+    free: list[slice] = field(default_factory=list)  # the fields that are ANY
     header_bytes: int = 0
 
+    def frame(self, number: int, payload: bytes = b"", *, like: bytes | None = None) -> bytes:
+        """Frame `number` of the stream. Its free fields are taken from `like`."""
+        data = self.data.copy()
+        data[self.header_bytes : self.header_bytes + len(payload)] = payload
+        for sweep in self.sweeps:
+            value = sweep.first + sweep.step * (number % sweep.count)
+            data[sweep.offset : sweep.offset + sweep.size] = value.to_bytes(sweep.size)
+        for place in self.free:
+            if like and len(like) >= place.stop:
+                data[place] = like[place]
+        for offset in self.ip4_offsets:
+            _set_checksum(data, offset)
+        return bytes(data)
+
     def put(self, values: Range, size: int, *, bits: int = 0, shift: int = 0) -> None:
+        if values == ANY:
+            self.free.append(slice(len(self.data), len(self.data) + size))
+            values = Range(0)
         last = values.first + values.count - 1
         if (
             values.first < 0
@@ -57,14 +87,20 @@ def _ethertype(inner: Header | None) -> bytes:
     return value.to_bytes(2)
 
 
+def _set_checksum(data: bytearray, offset: int) -> None:
+    data[offset + 10 : offset + 12] = b"\0\0"
+    # 65536 is 1 modulo 65535, so this is the ones' complement of the sum of the 16-bit words.
+    data[offset + 10 : offset + 12] = (-int.from_bytes(data[offset : offset + 20]) % 0xFFFF).to_bytes(2)
+
+
 def _put_ip4(frame: Template, header: Ip4, inner: Header | None, length: int) -> None:
     start = len(frame.data)
-    protocol = _IP_PROTOCOLS.get(type(inner), _HOST_INTERNAL_PROTOCOL)
-    frame.data += struct.pack("!BBHHHBBH", 0x45, 0, length, 0, 0, _TTL, protocol, 0)
+    frame.data += struct.pack("!BBHHH", 0x45, header.dscp << 2, length, 0, 0)
+    frame.put(header.ttl, 1)
+    frame.data += struct.pack("!BH", _IP_PROTOCOLS.get(type(inner), _HOST_INTERNAL_PROTOCOL), 0)
     frame.put(header.src, 4)
     frame.put(header.dst, 4)
-    # 65536 is 1 modulo 65535, so this is the ones' complement of the sum of the 16-bit words.
-    frame.data[start + 10 : start + 12] = (-int.from_bytes(frame.data[start:]) % 0xFFFF).to_bytes(2)
+    _set_checksum(frame.data, start)
     frame.ip4_offsets.append(start)
 
 
@@ -82,7 +118,8 @@ def _put_header(frame: Template, header: Header, inner: Header | None, length: i
             _put_ip4(frame, header, inner, length)
         case Ip6():
             protocol = _IP_PROTOCOLS.get(type(inner), _NO_NEXT_HEADER)
-            frame.data += struct.pack("!IHBB", 6 << 28, length - 40, protocol, _TTL)
+            frame.data += struct.pack("!IHB", 6 << 28, length - 40, protocol)
+            frame.put(header.ttl, 1)
             frame.put(header.src, 16)
             frame.put(header.dst, 16)
         case Udp():
@@ -96,9 +133,18 @@ def _put_header(frame: Template, header: Header, inner: Header | None, length: i
             frame.data += b"\0\0" + _ethertype(inner)
 
 
+def header_bytes(headers: Sequence[Header]) -> int:
+    return sum(_HEADER_BYTES[type(header)] for header in headers)
+
+
+def growth(direction: Direction) -> int:
+    """How much longer a frame comes back than it left."""
+    return header_bytes(direction.arrives_as) - header_bytes(direction.headers)
+
+
 def build(headers: Sequence[Header], frame_bytes: int, payload_bytes: int = 0) -> Template:
     """A frame of `frame_bytes` on the wire, with room for at least `payload_bytes` after its headers."""
-    frame = Template(header_bytes=sum(_HEADER_BYTES[type(header)] for header in headers))
+    frame = Template(header_bytes=header_bytes(headers))
     needed = frame.header_bytes + payload_bytes + FCS_BYTES
     if frame_bytes < needed:
         raise InputError(f"These headers need frames of at least {needed}B, not {frame_bytes}B.")

@@ -156,7 +156,7 @@ class Traffic(Part):
     directions: int
     flows: int  # in one direction
     mean_frame_bytes: float  # FCS included
-    line_rate_pps: float
+    line_rate_pps: float  # allowing for the overhead of tags and tunnels
 
 
 class Record(Part):
@@ -185,6 +185,8 @@ class Record(Part):
     loss_curve: LossCurveRecord | None = None
     reconfiguration: ReconfigurationRecord | None = None
     background: list[str] = []  # loads that ran beside the DUT
+    checks: list[str] = []  # what was verified before the measurement
+    unchecked: list[str] = []  # what could not be, and why
     imported: Imported | None = None
     trials: list[TrialRecord] = []
     duts: dict[str, DutRecord] = {}

@@ -10,9 +10,14 @@ from nodrop.model.errors import InputError
 
 Side = Literal["west", "east"]
 
+TTL = 64
 FCS_BYTES = 4
 MIN_FRAME_BYTES = 64
 MAX_FRAME_BYTES = 9018
+
+
+def opposite(side: Side) -> Side:
+    return "east" if side == "west" else "west"
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,9 @@ class Range:
 
     first: int
     count: int = 1
+
+
+ANY = Range(0, 0)  # in a received frame: a field that the DUT is free to choose
 
 
 def mac(address: str, count: int = 1) -> Range:
@@ -47,12 +55,15 @@ class Vlan:
 class Ip4:
     src: Range
     dst: Range
+    ttl: Range = Range(TTL)
+    dscp: int = 0
 
 
 @dataclass(frozen=True)
 class Ip6:
     src: Range
     dst: Range
+    ttl: Range = Range(TTL)
 
 
 @dataclass(frozen=True)
@@ -82,10 +93,19 @@ class Direction:
 
     source: Side
     headers: tuple[Header, ...]
+    received: tuple[Header, ...] | None = None  # as they must come back, if not as they left
+    extra_bytes: int = 0  # tags that come on top of the test's frame size
+
+    @property
+    def arrives_as(self) -> tuple[Header, ...]:
+        return self.received or self.headers
+
+    def sizes(self, frame_size: "FrameSize") -> tuple[int, ...]:
+        return tuple(size + self.extra_bytes for size in frame_size.sizes)
 
     @property
     def sink(self) -> Side:
-        return "east" if self.source == "west" else "west"
+        return opposite(self.source)
 
     @property
     def flows(self) -> int:
@@ -140,6 +160,11 @@ def mtu_for(frame_bytes: int) -> int:
 class Profile:
     directions: tuple[Direction, ...]
     frame_size: FrameSize
+
+    @property
+    def max_bytes(self) -> int:
+        """The longest frame on the generator's own cables."""
+        return self.frame_size.max_bytes + max(direction.extra_bytes for direction in self.directions)
 
     def __str__(self) -> str:
         first = self.directions[0]

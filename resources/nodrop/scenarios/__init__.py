@@ -4,12 +4,14 @@ from dataclasses import replace
 from functools import partial
 
 from nodrop.model.errors import InputError, unknown
-from nodrop.scenarios import l2, routing
+from nodrop.scenarios import filters, l2, routing, tunnels
 from nodrop.scenarios.plan import Plan, Ring, Scenario
 
 __all__ = ["ONE_WAY", "SCENARIOS", "Plan", "Ring", "Scenario", "find_scenario"]
 
-SCENARIOS = {scenario.name: scenario for scenario in (*l2.SCENARIOS, *routing.SCENARIOS)}
+SCENARIOS: dict[str, Scenario] = {
+    scenario.name: scenario for family in (l2, routing, filters, tunnels) for scenario in family.SCENARIOS
+}
 ONE_WAY = "-udir"
 
 
@@ -26,6 +28,6 @@ def find_scenario(name: str) -> Scenario:
     scenario = SCENARIOS[base]
     if base == name:
         return scenario
-    if scenario.plan(Ring.example()).learns:
-        raise InputError(f"{base} cannot run one way: the DUT would never learn the destinations, and flood.")
+    if scenario.plan(Ring.example(scenario.min_duts)).learns:
+        raise InputError(f"{base} cannot run one way: its DUT learns from the traffic as it is.")
     return replace(scenario, name=name, plan=partial(_one_way, scenario))

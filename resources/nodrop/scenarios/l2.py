@@ -1,35 +1,140 @@
 """Ethernet switching."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Literal
 
-from nodrop.model.features import Bridge, CrossConnect, Feature, Patch
-from nodrop.model.traffic import Direction, Ether, Ip4, Range, ip, mac
-from nodrop.scenarios.plan import Plan, Ring, Scenario
+from nodrop.model.features import (
+    Bond,
+    Bridge,
+    CrossConnect,
+    Feature,
+    Mirror,
+    Patch,
+    PortName,
+    StaticBridge,
+    SubInterface,
+)
+from nodrop.model.traffic import Direction, Ether, Header, Ip4, Range, Side, Udp, Vlan, mac, opposite
+from nodrop.scenarios.addressing import IP4
+from nodrop.scenarios.plan import SIDES, Plan, Ring, Scenario
 
-_FLOWS = 254
-_WEST_IP, _EAST_IP = "10.0.0.1", "10.128.0.1"
+BASE_FLOWS = 254
+_STATIONS: dict[Side, str] = {"west": "02:aa:00:00:00:01", "east": "02:bb:00:00:00:01"}
+_MACS = {"base": 2 * BASE_FLOWS, "scale10k": 10_000, "scale100k": 100_000, "scale1m": 1_000_000}
+_TAGS = {"dot1q": (Vlan(Range(10)),), "dot1ad": (Vlan(Range(10), 0x88A8), Vlan(Range(200)))}
+
+# Makes the feature that joins two ports. Its argument says which.
+Join = Callable[[tuple[PortName, PortName]], Feature]
 
 
-def _directions(west: Range, east: Range) -> tuple[Direction, ...]:
-    # The IP source varies too, so that RSS spreads the flows over the receive queues.
-    return (
-        Direction("west", (Ether(west, east), Ip4(ip(_WEST_IP, _FLOWS), ip(_EAST_IP)))),
-        Direction("east", (Ether(east, west), Ip4(ip(_EAST_IP, _FLOWS), ip(_WEST_IP)))),
+def stations(side: Side, count: int = 1) -> Range:
+    return mac(_STATIONS[side], count)
+
+
+def switched(macs_a_side: int = 1, flows: int = BASE_FLOWS) -> tuple[Direction, ...]:
+    """The IP source varies too, so that RSS and bonds spread the flows."""
+    return tuple(
+        Direction(
+            side,
+            (
+                Ether(stations(side, macs_a_side), stations(opposite(side), macs_a_side)),
+                Ip4(IP4.hosts(side, flows), IP4.hosts(opposite(side))),
+            ),
+        )
+        for side in SIDES
     )
 
 
+def with_tags(headers: tuple[Header, ...], tags: tuple[Vlan, ...]) -> tuple[Header, ...]:
+    return (headers[0], *tags, *headers[1:])
+
+
 def _wire(feature: Feature, ring: Ring) -> Plan:
-    directions = _directions(mac(ring.generator["west"]), mac(ring.generator["east"]))
-    return Plan(((feature,),) * len(ring.duts), directions)
+    return Plan(((feature,),) * len(ring.duts), switched())
 
 
-def _learning_bridge(ring: Ring) -> Plan:
-    directions = _directions(mac("02:aa:00:00:00:01", _FLOWS), mac("02:bb:00:00:00:01", _FLOWS))
-    return Plan(((Bridge(macs=2 * _FLOWS),),) * len(ring.duts), directions, learns=True)
+def _learning(macs: int, ring: Ring) -> Plan:
+    return Plan(((Bridge(macs),),) * len(ring.duts), switched(macs // 2, macs // 2), learns=True)
 
+
+def _static(macs: int, ring: Ring) -> Plan:
+    directions = _learning(macs, ring).directions
+    bridge = StaticBridge(tuple((side, stations(side, macs // 2)) for side in SIDES))
+    unknown = Direction(
+        "west", (Ether(stations("west"), mac("02:cc:00:00:00:01")), *directions[0].headers[1:])
+    )
+    return Plan(((bridge,),) * len(ring.duts), directions, blocked=(unknown,))
+
+
+def _tagged(tags: tuple[Vlan, ...], join: Join, ring: Ring) -> Plan:
+    """The cable east of the first DUT is tagged, whether the second DUT or the generator ends it."""
+    first = (SubInterface("tagged", "east", tags), join(("west", "tagged")))
+    learns = isinstance(first[1], Bridge)
+    eastward, westward = switched(BASE_FLOWS if learns else 1)
+    plan = Plan((first,), (eastward, westward), learns, wire_bytes=lambda size: size + 4 * len(tags))
+    if len(ring.duts) > 1:
+        return replace(
+            plan, features=(first, (SubInterface("tagged", "west", tags), join(("tagged", "east"))))
+        )
+    directions = (
+        replace(eastward, received=with_tags(eastward.headers, tags)),
+        Direction("east", with_tags(westward.headers, tags), westward.headers, extra_bytes=4 * len(tags)),
+    )
+    return replace(plan, directions=directions)
+
+
+def _retagged(ring: Ring) -> Plan:
+    """Each DUT pops the tag that a frame has, and pushes the next."""
+    tags = [(Vlan(Range(10 * (cable + 1))),) for cable in range(len(ring.duts) + 1)]
+    features = tuple(
+        (
+            SubInterface("old", "west", tags[dut]),
+            SubInterface("new", "east", tags[dut + 1]),
+            CrossConnect(("old", "new")),
+        )
+        for dut in range(len(ring.duts))
+    )
+    headers = switched()[0].headers
+    return Plan(features, (Direction("west", with_tags(headers, tags[0]), with_tags(headers, tags[-1])),))
+
+
+def _many_flows(ring: Ring) -> Plan:
+    ports = Udp(Range(1024), Range(1024, 8000))
+    directions = tuple(replace(way, headers=(*way.headers, ports)) for way in switched(flows=250))
+    return replace(_wire(CrossConnect(), ring), directions=directions)
+
+
+def _bonded(mode: Literal["lacp", "xor"], links: int, ring: Ring) -> Plan:
+    first = (Bond("bond", ("east", "east2")[:links], mode), CrossConnect(("west", "bond")))
+    second = (Bond("bond", ("west", "west2")[:links], mode), CrossConnect(("bond", "east")))
+    return Plan((first, second), switched())
+
+
+def _mirrored(ring: Ring) -> Plan:
+    """The copies take the second cable to the second DUT, which ignores them."""
+    return _wire(CrossConnect(), ring).plus(0, Mirror("west", "east2"))
+
+
+_BOND_MODES: tuple[Literal["lacp", "xor"], ...] = ("lacp", "xor")
 
 SCENARIOS = (
     Scenario("eth-l2patch", partial(_wire, Patch())),
     Scenario("eth-l2xcbase", partial(_wire, CrossConnect())),
-    Scenario("eth-l2bdbasemaclrn", _learning_bridge),
+    *(Scenario(f"eth-l2bd{scale}maclrn", partial(_learning, macs)) for scale, macs in _MACS.items()),
+    *(Scenario(f"eth-l2bd{scale}macstat", partial(_static, macs)) for scale, macs in _MACS.items()),
+    *(Scenario(f"{name}-l2xcbase", partial(_tagged, tags, CrossConnect)) for name, tags in _TAGS.items()),
+    *(
+        Scenario(f"{name}-l2bdbasemaclrn", partial(_tagged, tags, partial(Bridge, _MACS["base"])))
+        for name, tags in _TAGS.items()
+    ),
+    Scenario("dot1q-l2xcbase-modvlan", _retagged),
+    Scenario("ethip4udp-l2xcscale8kflows", _many_flows),
+    *(
+        Scenario(f"{links}lb{mode}-eth-l2xcbase", partial(_bonded, mode, links), min_duts=2, dut_links=links)
+        for mode in _BOND_MODES
+        for links in (1, 2)
+    ),
+    Scenario("eth-l2xcbase-mirror", _mirrored, min_duts=2, dut_links=2),
 )

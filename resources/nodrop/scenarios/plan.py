@@ -1,12 +1,13 @@
 """What a scenario is: a function from the lab's addresses to DUT features and traffic."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nodrop.model.features import Feature
 from nodrop.model.traffic import MIN_FRAME_BYTES, Direction, Side
 
 Macs = Mapping[Side, str]
+SIDES: tuple[Side, Side] = ("west", "east")
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,30 @@ class Ring:
         ]
         return cls(macs[0], tuple(macs[1:]))
 
+    def edge(self, side: Side) -> int:
+        """Which DUT is cabled to the generator's port on that side."""
+        return 0 if side == "west" else len(self.duts) - 1
+
     def facing(self, side: Side) -> str:
-        """The address of the DUT port that is cabled to the generator's port on that side."""
-        return self.duts[0 if side == "west" else -1][side]
+        """The address at the other end of that cable."""
+        return self.duts[self.edge(side)][side]
+
+
+def _unchanged(frame_bytes: int) -> int:
+    return frame_bytes
 
 
 @dataclass(frozen=True)
 class Plan:
     features: tuple[tuple[Feature, ...], ...]  # for each DUT
     directions: tuple[Direction, ...]
-    learns: bool = False  # the DUT must see every flow, from both sides, before it is measured
+    learns: bool = False  # the DUT must see every flow before it is measured
+    blocked: tuple[Direction, ...] = ()  # frames that only a filter keeps from being forwarded
+    wire_bytes: Callable[[int], int] = _unchanged  # a frame's length where tags or tunnels make it longest
+
+    def plus(self, dut: int, *features: Feature) -> "Plan":
+        extended = ((*old, *features) if index == dut else old for index, old in enumerate(self.features))
+        return replace(self, features=tuple(extended))
 
 
 @dataclass(frozen=True)
@@ -42,3 +57,5 @@ class Scenario:
     name: str
     plan: Callable[[Ring], Plan]
     smallest_frame_bytes: int = MIN_FRAME_BYTES
+    min_duts: int = 1
+    dut_links: int = 1  # cables between the two DUTs

@@ -1,59 +1,50 @@
-"""IPv4 and IPv6 routing. Every flow has a destination, and a host route, of its own."""
+"""IPv4 and IPv6 routing, and NAT."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from ipaddress import ip_interface, ip_network
+from ipaddress import IPv4Address, IPv4Network
 
-from nodrop.model.features import Address, Feature, Neighbor, Routes
-from nodrop.model.traffic import Direction, Ether, Ip4, Ip6, Side, ip, mac
+from nodrop.model.features import Nat44
+from nodrop.model.traffic import ANY, Ip4, Range, Udp, ip
+from nodrop.scenarios.addressing import BASE_FLOWS, IP4, IP6, routed, routers
 from nodrop.scenarios.plan import Plan, Ring, Scenario
 
-_FLOWS = {"base": 253, "scale20k": 10_000, "scale200k": 100_000, "scale2m": 1_000_000}
+_FLOWS = {"base": BASE_FLOWS, "scale20k": 10_000, "scale200k": 100_000, "scale2m": 1_000_000}
+_NAT_ADDRESS = IPv4Address("198.18.100.1")
 
 
-@dataclass(frozen=True)
-class _Family:
-    header: type[Ip4] | type[Ip6]
-    hosts: dict[Side, str]  # the first address behind each port of the generator
-    link: str  # the address of an end (1 west, 2 east) of a numbered cable
-    smallest_frame_bytes: int
-
-
-_FAMILIES = {
-    4: _Family(Ip4, {"west": "10.0.0.1", "east": "10.128.0.1"}, "198.18.{cable}.{end}/24", 64),
-    6: _Family(Ip6, {"west": "2001:2:0:a::1", "east": "2001:2:0:b::1"}, "2001:2:0:{cable}::{end}/64", 78),
-}
-
-
-def _router(family: _Family, flows: int, ring: Ring, index: int) -> tuple[Feature, ...]:
-    west_peer = ring.duts[index - 1]["east"] if index else ring.generator["west"]
-    east_peer = ring.duts[index + 1]["west"] if index + 1 < len(ring.duts) else ring.generator["east"]
-    legs: tuple[tuple[Side, int, int, str], ...] = (
-        ("west", index + 1, 2, west_peer),
-        ("east", index + 2, 1, east_peer),
+def _nat(users: int, ports_each: int, ring: Ring) -> Plan:
+    """One way only: the DUT chooses the outside ports, so no generator could address the replies."""
+    sessions = users * ports_each
+    sent = routed(
+        ring,
+        "west",
+        Ip4(IP4.hosts("west", users), IP4.hosts("east")),
+        Udp(Range(1024, sessions), Range(1024)),
     )
-    features: list[Feature] = []
-    for side, cable, end, peer_mac in legs:
-        own, peer = (ip_interface(family.link.format(cable=cable, end=number)) for number in (end, 3 - end))
-        neighbor = Neighbor(side, peer.ip, peer_mac)
-        features += [Address(side, own), neighbor, Routes(ip_network(family.hosts[side]), flows, neighbor)]
-    return tuple(features)
-
-
-def _direction(family: _Family, flows: int, ring: Ring, source: Side, sink: Side) -> Direction:
-    ether = Ether(mac(ring.generator[source]), mac(ring.facing(source)))
-    return Direction(source, (ether, family.header(ip(family.hosts[source]), ip(family.hosts[sink], flows))))
-
-
-def _plan(family: _Family, flows: int, ring: Ring) -> Plan:
-    return Plan(
-        tuple(_router(family, flows, ring, index) for index in range(len(ring.duts))),
-        (_direction(family, flows, ring, "west", "east"), _direction(family, flows, ring, "east", "west")),
+    ether, packet, _ = sent.arrives_as
+    assert isinstance(packet, Ip4)
+    translated = (ether, replace(packet, src=ip(_NAT_ADDRESS)), Udp(ANY, Range(1024)))
+    nat = Nat44("west", "east", IPv4Network(IP4.network("west")), _NAT_ADDRESS, sessions)
+    return replace(
+        routers(IP4, ring).plus(0, nat), directions=(replace(sent, received=translated),), learns=True
     )
 
 
-SCENARIOS = tuple(
-    Scenario(f"ethip{version}-ip{version}{scale}", partial(_plan, family, flows), family.smallest_frame_bytes)
-    for version, family in _FAMILIES.items()
-    for scale, flows in _FLOWS.items()
+SCENARIOS = (
+    *(
+        Scenario(
+            f"ethip{family.version}-ip{family.version}{scale}",
+            partial(routers, family, host_routes=flows),
+            family.smallest_frame_bytes,
+        )
+        for family in (IP4, IP6)
+        for scale, flows in _FLOWS.items()
+    ),
+    Scenario("ethip4udp-ip4base-nat44", partial(_nat, 1, 1)),
+    Scenario("ethip4udp-ip4base-udpsrcscale15-nat44", partial(_nat, 1, 15)),
+    *(
+        Scenario(f"ethip4udp-ip4scale{users}-udpsrcscale15-nat44", partial(_nat, users, 15))
+        for users in (10, 100, 1000, 2000, 4000)
+    ),
 )

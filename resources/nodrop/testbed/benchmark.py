@@ -4,9 +4,11 @@ import logging
 import math
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, Self
 
 from nodrop import __version__
@@ -16,6 +18,7 @@ from nodrop.model.errors import (
     InputError,
     LabError,
     NodropError,
+    SilentDutError,
     UnsupportedError,
     unknown,
 )
@@ -24,10 +27,13 @@ from nodrop.model.point import Point
 from nodrop.model.record import DutRecord, Environment, Failure, Identity, Record, Status, Traffic
 from nodrop.model.traffic import Profile
 from nodrop.results.store import save_record
+from nodrop.scenarios import Plan
 from nodrop.testbed import support
 from nodrop.testbed.methods import disturbed, find_method
 from nodrop.testbed.methods.context import Context
+from nodrop.testbed.packets import write_pcap
 from nodrop.testbed.trials import Trials
+from nodrop.testbed.verify import Verifier
 
 if TYPE_CHECKING:
     from nodrop.testbed.session import Session
@@ -52,7 +58,9 @@ class Benchmark:
         self._began = time.monotonic()
         self._saved = -math.inf
         self._profile: Profile | None = None
-        self._learns = False
+        self._plan: Plan | None = None
+        self._wiring = session.wiring
+        self._claimed = False  # the test is named after the scenario that configured its DUTs
         self._trials: Trials | None = None
         point = Point.parse(name)
         # A test with a name of its own is a scenario of its own, whatever it starts from.
@@ -95,17 +103,24 @@ class Benchmark:
         session = self.session
         chosen, size = support.resolve(scenario, frame_size, cores)
         self.record.identity.frame_size, self.record.identity.cores = size.label, cores
-        if configure and (reason := support.unsupported(session.dut, chosen, len(session.wiring.hops))):
+        duts = len(session.wiring.hops)
+        if (configure or duts < chosen.min_duts) and (
+            reason := support.unsupported(session.dut, chosen, duts)
+        ):
             raise UnsupportedError(reason)
         rig = session.connect()
-        plan = chosen.plan(rig.ring)
-        self._profile, self._learns = Profile(plan.directions, size), plan.learns
+        self._wiring = session.wiring_with(chosen.dut_links)
+        self._plan = plan = chosen.plan(rig.ring(self._wiring))
+        self._profile = Profile(plan.directions, size)
+        self._claimed = configure and self.record.identity.scenario == chosen.name
         self.record.environment.hosts = {host.name: host.facts for host in rig.hosts}
         self.record.environment.versions["generator"] = rig.generator.version
         for host in rig.hosts:
             host.history.clear()
         features = plan.features if configure else ((),) * len(plan.features)
-        for setup in rig.dut_setups(cores, size.max_bytes, features, session.options.driver):
+        for setup in rig.dut_setups(
+            self._wiring, cores, plan.wire_bytes(size.max_bytes), features, session.options.driver
+        ):
             dut = session.dut(setup)
             self.duts.append(dut)
             dut.start(self._stack)
@@ -130,24 +145,60 @@ class Benchmark:
         return min(line_rate_pps, options.max_load_pps or line_rate_pps)
 
     def start_traffic(self) -> Trials:
-        """Load the traffic, wait until each direction forwards, and warm up."""
+        """Load the traffic, wait until each direction forwards, and warm up.
+
+        A test that is named after its scenario is also verified.
+        """
         self.dut()
         assert self._profile
-        session, profile = self.session, self._profile
-        directions, mean_bytes = len(profile.directions), profile.frame_size.mean_bytes
+        assert self._plan
+        session, profile, sizes = self.session, self._profile, self._profile.frame_size.sizes
+        directions = len(profile.directions)
         self.record.traffic = Traffic(
             description=str(profile),
             directions=directions,
             flows=profile.directions[0].flows,
-            mean_frame_bytes=mean_bytes,
-            line_rate_pps=directions * session.wiring.line_rate_pps(mean_bytes),
+            mean_frame_bytes=profile.frame_size.mean_bytes,
+            line_rate_pps=directions * self._wiring.line_rate_pps(fmean(map(self._plan.wire_bytes, sizes))),
         )
         generator = session.connect().generator
         generator.load(profile)
         trials = Trials(generator, self.duts, self.record, session.options, session.progress)
-        trials.connect(profile, self._max_load_pps(session.options), learns=self._learns)
-        self._trials = trials
+        max_load_pps = self._max_load_pps(session.options)
+        flows = sum(direction.flows for direction in profile.directions) if self._plan.learns else 0
+        verifier = Verifier(
+            self._plan,
+            profile.frame_size,
+            generator,
+            self.duts,
+            self.record,
+            self.keep_pcap,
+            warm_up=lambda: trials.warm_up(max_load_pps, flows),
+        )
+        try:
+            trials.connect(profile, max_load_pps)
+        except SilentDutError:
+            # Frames that come back wrongly are not counted, and would pass for dropped.
+            verifier.check_frames(arrived_only=True)
+            raise
+        verifier.warm_up()
+        self._trials, self._verifier = trials, verifier
+        if self._claimed:
+            self.verify()
         return trials
+
+    def verify(self) -> None:
+        """Check single frames, and the DUTs' tables and counters, against the scenario. Once is enough."""
+        if not self._trials:
+            self.start_traffic()
+        if not self.record.checks:
+            self._verifier.check_duts()
+            self._verifier.check_frames()
+
+    def keep_pcap(self, frames: Iterable[bytes]) -> Path:
+        path = self.session.folder / "pcaps" / f"{self.record.id}.pcap"
+        write_pcap(path, frames)
+        return path
 
     def _context(self, method: str, options: Mapping[str, Any]) -> Context:
         session = self.session

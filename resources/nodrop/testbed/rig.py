@@ -1,7 +1,7 @@
 """The connected lab: logins, ports and the running generator, kept from test to test."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -10,22 +10,14 @@ from nodrop.generators import Generator, GeneratorSetup
 from nodrop.hosts import cpus, ports
 from nodrop.hosts.host import Host
 from nodrop.hosts.ssh import Connection
-from nodrop.model.features import Feature
+from nodrop.model.features import Feature, PortName
 from nodrop.model.topology import Login, Node, Port
 from nodrop.model.traffic import Side
-from nodrop.model.wiring import Hop, Wiring
+from nodrop.model.wiring import Wiring
 from nodrop.scenarios import Ring
+from nodrop.scenarios.plan import SIDES
 
 log = logging.getLogger(__name__)
-
-
-def _with_mac(host: Host, port: Port) -> Port:
-    mac = ports.mac_address(host, port)
-    if port.mac and port.mac != mac:
-        log.warning(
-            "%s has the MAC address %s, not the topology's %s. Using the real one.", port, mac, port.mac
-        )
-    return replace(port, mac=mac)
 
 
 def _machine(node: Node) -> tuple[str, int | None] | None:
@@ -41,14 +33,14 @@ class Rig:
         self._connections: dict[Login, Connection] = {}
         self.generator_host = self._log_in(wiring.generator)
         self.dut_hosts = [self._log_in(hop.node) for hop in wiring.hops]
-        ends: list[Wiring | Hop] = [wiring, *wiring.hops]
-        self._ports: dict[str, Mapping[Side, Port]] = {
-            host.name: {"west": _with_mac(host, end.west[0]), "east": _with_mac(host, end.east[0])}
-            for host, end in zip(self.hosts, ends, strict=True)
+        self._known_ports: dict[Port, Port] = {}
+        self._generator_ports: Mapping[Side, Port] = {
+            "west": self._with_mac(self.generator_host, wiring.west[0]),
+            "east": self._with_mac(self.generator_host, wiring.east[0]),
         }
         self._cores = {host.name: cpus.read_cores(host) for host in self.dut_hosts}
         host = self.generator_host
-        self.generator = generator(GeneratorSetup(host, self._ports[host.name], wiring.speed_bps, virtual))
+        self.generator = generator(GeneratorSetup(host, self._generator_ports, wiring.speed_bps, virtual))
         self.generator.start(stack)
 
     def _log_in(self, node: Node) -> Host:
@@ -64,21 +56,48 @@ class Rig:
     def hosts(self) -> list[Host]:
         return [self.generator_host, *self.dut_hosts]
 
-    @property
-    def ring(self) -> Ring:
-        generator, *duts = (
-            {side: str(port.mac) for side, port in ends.items()} for ends in self._ports.values()
+    def _with_mac(self, host: Host, port: Port) -> Port:
+        if port not in self._known_ports:
+            mac = ports.mac_address(host, port)
+            if port.mac and port.mac != mac:
+                log.warning(
+                    "%s has the MAC address %s, not the topology's %s. Using the real one.",
+                    port,
+                    mac,
+                    port.mac,
+                )
+            self._known_ports[port] = replace(port, mac=mac)
+        return self._known_ports[port]
+
+    def _dut_ports(self, wiring: Wiring) -> list[dict[PortName, Port]]:
+        return [
+            {
+                f"{side}{number if number > 1 else ''}": self._with_mac(host, port)
+                for side, cabled in (("west", hop.west), ("east", hop.east))
+                for number, port in enumerate(cabled, 1)
+            }
+            for host, hop in zip(self.dut_hosts, wiring.hops, strict=True)
+        ]
+
+    def ring(self, wiring: Wiring) -> Ring:
+        generator = {side: str(port.mac) for side, port in self._generator_ports.items()}
+        return Ring(
+            generator,
+            tuple({side: str(ends[side].mac) for side in SIDES} for ends in self._dut_ports(wiring)),
         )
-        return Ring(generator, tuple(duts))
 
     def dut_setups(
-        self, cores: int, frame_bytes: int, features: tuple[tuple[Feature, ...], ...], driver: str | None
+        self,
+        wiring: Wiring,
+        cores: int,
+        frame_bytes: int,
+        features: Sequence[tuple[Feature, ...]],
+        driver: str | None,
     ) -> list[DutSetup]:
         """Nodes that are one machine get different cores."""
         taken = {_machine(self.generator_host.node): set(self.generator.cpus)}
         setups = []
-        for host, wanted in zip(self.dut_hosts, features, strict=True):
-            ends = self._ports[host.name]
+        for host, ends, wanted in zip(self.dut_hosts, self._dut_ports(wiring), features, strict=True):
             busy = taken.setdefault(_machine(host.node), set())
             numa_node = ports.numa_node(host, ends["west"])
             plan = cpus.plan_cpus(

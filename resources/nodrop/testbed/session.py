@@ -9,9 +9,10 @@ from typing import Self
 from nodrop.duts import find_dut
 from nodrop.generators import find_generator
 from nodrop.lab.virtual import VirtualLab, check_cable_limit
-from nodrop.model.errors import InputError, NodropError, unknown
+from nodrop.model.errors import InputError, NodropError, UnsupportedError, unknown
 from nodrop.model.options import Options
 from nodrop.model.record import Record
+from nodrop.model.wiring import Wiring
 from nodrop.results.store import new_run_id, run_folder
 from nodrop.testbed.benchmark import Benchmark
 from nodrop.testbed.rig import Rig
@@ -67,6 +68,15 @@ class Session:
     def tags(self) -> list[str]:
         """The run's parameters, which every test is tagged with."""
         return [f"DUT_{self.dut.name.upper()}", f"TG_{self.generator.name.upper()}", f"NIC_{self.wiring.nic}"]
+
+    def wiring_with(self, dut_links: int) -> Wiring:
+        """The run's ring, with that many cables between the DUTs."""
+        if dut_links == 1:
+            return self.wiring
+        wiring = select_wiring(self.topology, self.options.nic, 1, dut_links)
+        if (wiring.west, wiring.east) != (self.wiring.west, self.wiring.east):
+            raise UnsupportedError(f"The test needs a double link between the DUTs; try --nic {wiring.nic}.")
+        return wiring
 
     def connect(self) -> Rig:
         """Start the virtual lab if there is one, log in, and start the generator."""

@@ -17,6 +17,9 @@ def resolve(scenario_name: str, frame_size: str | int, cores: int) -> tuple[Scen
         raise InputError(f"{scenario.name}: {error}") from None
 
 
-def unsupported(dut: type[Dut], scenario: Scenario, duts: int = 1) -> str | None:
-    reasons = (dut.unsupported(features) for features in scenario.plan(Ring.example(duts)).features)
+def unsupported(dut: type[Dut], scenario: Scenario, duts: int | None = None) -> str | None:
+    """Why the DUT cannot run the scenario on a ring of `duts`, or by default on any ring."""
+    if duts is not None and duts < scenario.min_duts:
+        return "The scenario needs two DUTs, as in the topology virtual-3n."
+    reasons = map(dut.unsupported, scenario.plan(Ring.example(duts or scenario.min_duts)).features)
     return next(filter(None, reasons), None)

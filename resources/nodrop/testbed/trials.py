@@ -1,6 +1,7 @@
 """Runs a test's trials: checks each one, repeats one that the generator spoilt, and records them all."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from typing import Any
 
 from nodrop.duts import Dut
 from nodrop.generators import Generator
-from nodrop.model.errors import DutError, LabError
+from nodrop.model.errors import LabError, SilentDutError
 from nodrop.model.options import Options
 from nodrop.model.record import Record, TrialRecord
 from nodrop.model.traffic import Profile
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _TRIES = 3
 _GENTLE_PPS = 4000.0
+_LEARNING_SPEED_UP = 8
 _CONNECT_S = 0.02
 
 
@@ -89,25 +91,35 @@ class Trials:
                 return trial
         raise LabError(f"The generator gave {verdict.faults[0]}, {_TRIES} times. Is there a loop?")
 
-    def connect(self, profile: Profile, max_load_pps: float, *, learns: bool) -> None:
-        """Wait until every direction forwards, then warm up."""
+    def connect(self, profile: Profile, max_load_pps: float) -> None:
+        """Wait until every direction forwards."""
         options = self._options
-        load_pps = min(max_load_pps, max(options.min_load_pps, _GENTLE_PPS))
+        load_pps = self._gentle_pps(max_load_pps)
         deadline = time.monotonic() + options.link_timeout_s
         while True:
             result = self.run("connect", load_pps, _CONNECT_S, exact=False).result
             pairs = zip(profile.directions, result.directions, strict=True)
             silent = [(direction, counts) for direction, counts in pairs if not counts.received]
             if not silent:
-                break
+                return
             if time.monotonic() < deadline:
                 continue
             ways = " or from ".join(str(direction) for direction, _ in silent)
             if any(not counts.sent for _, counts in silent):
                 raise LabError(f"The generator could not send from {ways}. Check that its links are up.")
-            raise DutError(
+            raise SilentDutError(
                 f"The DUT drops everything: no frame was forwarded from {ways} in "
                 f"{options.link_timeout_s:g} s. Check the cables, and its counters in the log."
             )
-        flows = sum(direction.flows for direction in profile.directions) if learns else 0
-        self.run("warm-up", load_pps, max(options.warm_up_s, 1.5 * flows / load_pps), exact=False)
+
+    def _gentle_pps(self, max_load_pps: float) -> float:
+        return min(max_load_pps, max(self._options.min_load_pps, _GENTLE_PPS))
+
+    def warm_up(self, max_load_pps: float, flows: int = 0) -> None:
+        """Send gently, and for long enough to show the DUT that many flows, of all directions together."""
+        gentle_pps = self._gentle_pps(max_load_pps)
+        limit_pps = self._record.environment.cable_limit_pps or math.inf
+        load_pps = min(
+            max_load_pps, 0.9 * limit_pps, max(gentle_pps, min(flows, _LEARNING_SPEED_UP * gentle_pps))
+        )
+        self.run("warm-up", load_pps, max(self._options.warm_up_s, 1.05 * flows / load_pps), exact=False)

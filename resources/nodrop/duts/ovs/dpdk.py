@@ -8,7 +8,7 @@ from nodrop.duts.dpdk_ports import DpdkPorts
 from nodrop.duts.ovs.switch import Ovs
 from nodrop.hosts.cpus import cpu_mask
 from nodrop.model.errors import LabError
-from nodrop.model.traffic import Side
+from nodrop.model.features import PortName
 
 _DEBIAN_DAEMON = "/usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
 _DESCRIPTORS = 2048
@@ -52,7 +52,7 @@ class OvsDpdk(Ovs):
             settings |= dict.fromkeys(("pmd-maxsleep", "pmd-sleep-max"), _IDLE_SLEEP_US)
         return settings
 
-    def _columns(self, side: Side) -> list[str]:
+    def _columns(self, side: PortName) -> list[str]:
         columns = ["type=dpdk", f'options:dpdk-devargs="{self._ports.devices[side]}"']
         columns.append(f"options:n_rxq={self.setup.rx_queues}")
         if self.setup.ports[side].pci_address:

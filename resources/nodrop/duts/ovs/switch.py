@@ -8,11 +8,10 @@ from typing import ClassVar
 from nodrop.duts.base import SPARE_ROUTES, Dut, batches
 from nodrop.hosts.host import CommandError
 from nodrop.model.errors import DutError, InputError, LabError, unknown
-from nodrop.model.features import Address, Bridge, CrossConnect, Neighbor, Routes
-from nodrop.model.traffic import Side
+from nodrop.model.features import Address, Bridge, CrossConnect, Neighbor, PortName, Routes
 
 BRIDGE = "br0"
-PORT_NUMBERS: dict[Side, int] = {"west": 1, "east": 2}
+PORT_NUMBERS: dict[PortName, int] = {"west": 1, "east": 2}
 _PACKAGE = "openvswitch-switch"
 _TOOLS = ("ovs-vsctl", "ovs-ofctl", "ovs-appctl", "ovs-dpctl")
 _TIMEOUT_S = 60
@@ -86,7 +85,7 @@ class Ovs(Dut):
     def _daemon_cpus(self) -> Sequence[int]:
         return self.setup.cpus.workers
 
-    def _create_bridge(self, datapath: str, interfaces: Mapping[Side, Sequence[str]]) -> None:
+    def _create_bridge(self, datapath: str, interfaces: Mapping[PortName, Sequence[str]]) -> None:
         """`interfaces` holds the columns of each port. The flow table starts empty."""
         argv = ["ovs-vsctl", "add-br", BRIDGE]
         argv += ["--", "set", "Bridge", BRIDGE, f"datapath_type={datapath}", "fail_mode=secure"]

@@ -17,6 +17,7 @@ METHODS: dict[str, Callable[[Context], None]] = {
     "reconf": disturbed.reconfiguration,
     "cpuload": disturbed.cpu_load,
     "memload": disturbed.memory_load,
+    "verify": lambda context: context.verify(),
 }
 
 

@@ -30,6 +30,7 @@ class Context:
     max_load_pps: float
     progress: Callable[[str], None] = lambda line: None
     checkpoint: Callable[[], None] = lambda: None  # stores the record as it stands, against a kill -9
+    verify: Callable[[], None] = lambda: None
 
     @property
     def traffic(self) -> Traffic:

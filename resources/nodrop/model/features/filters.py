@@ -1,0 +1,88 @@
+"""Features that let frames pass, drop them or mark them."""
+
+from dataclasses import dataclass
+from ipaddress import IPv4Network
+from typing import Literal
+
+from nodrop.model.features.base import Feature, IpNetwork, PortName
+
+
+@dataclass(frozen=True)
+class Rule:
+    permit: bool
+    source: IPv4Network
+    destination: IPv4Network
+
+
+@dataclass(frozen=True)
+class Acl(Feature):
+    """Filters UDP at a routed or bridged port. The first rule that matches decides; with none, a frame is dropped.
+
+    With `sessions` it is stateful: a permitted flow gets a session, which also covers its replies.
+    """
+
+    title = "ACLs"
+    counts_frames = True
+    port: PortName
+    direction: Literal["input", "output"]
+    rules: tuple[Rule, ...]
+    bridged: bool
+    sessions: int = 0
+
+    def expected(self) -> dict[str, int]:
+        return {"rules": len(self.rules)} | ({"sessions": self.sessions} if self.sessions else {})
+
+
+@dataclass(frozen=True)
+class MacIpRule:
+    permit: bool
+    mac: str
+    source: IPv4Network
+
+
+@dataclass(frozen=True)
+class MacIpAcl(Feature):
+    """Filters a bridged port's input by source MAC and source IP together. With no match, a frame is dropped."""
+
+    title = "MAC-IP ACLs"
+    counts_frames = True
+    port: PortName
+    rules: tuple[MacIpRule, ...]
+
+    def expected(self) -> dict[str, int]:
+        return {"rules": len(self.rules)}
+
+
+@dataclass(frozen=True)
+class DestinationFilter(Feature):
+    """A hash table at a routed port's input that admits `count` adjacent host addresses as destinations."""
+
+    title = "destination classifier"
+    counts_frames = True
+    port: PortName
+    first: IpNetwork
+    count: int
+
+    def expected(self) -> dict[str, int]:
+        return {"entries": self.count}
+
+
+@dataclass(frozen=True)
+class SourceAllowList(Feature):
+    """A prefix lookup at a routed port's input that admits only these sources."""
+
+    title = "source allow-lists"
+    counts_frames = True
+    port: PortName
+    allowed: IpNetwork
+
+
+@dataclass(frozen=True)
+class Policer(Feature):
+    """Meters a routed port's IPv4 input. What conforms is marked with `dscp`, and the rest is dropped."""
+
+    title = "policers"
+    counts_frames = True
+    port: PortName
+    rate_pps: int
+    dscp: int

@@ -1,0 +1,54 @@
+"""IP routing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network
+
+from nodrop.model.features.base import Feature, IpAddress, IpInterface, IpNetwork, PortName, adjacent
+
+
+@dataclass(frozen=True)
+class Address(Feature):
+    title = "IP addresses"
+    port: PortName
+    address: IpInterface
+
+
+@dataclass(frozen=True)
+class Neighbor(Feature):
+    title = "static neighbours"
+    port: PortName
+    address: IpAddress
+    mac: str
+
+
+@dataclass(frozen=True)
+class Routes(Feature):
+    """`count` adjacent prefixes of one length."""
+
+    title = "IP routing"
+    first: IpNetwork
+    count: int
+    via: Neighbor
+
+    def prefixes(self) -> Iterator[str]:
+        return adjacent(self.first, self.count)
+
+    def expected(self) -> dict[str, int]:
+        return {"routes": self.count}
+
+
+@dataclass(frozen=True)
+class Nat44(Feature):
+    """Gives flows from `users` on the inside the one outside address, with any port."""
+
+    title = "NAT44"
+    counts_frames = True
+    inside: PortName
+    outside: PortName
+    users: IPv4Network
+    address: IPv4Address
+    sessions: int
+
+    def expected(self) -> dict[str, int]:
+        return {"sessions": self.sessions}

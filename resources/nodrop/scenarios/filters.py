@@ -1,0 +1,147 @@
+"""ACLs, classifiers and policers, at the ports where the generator's traffic enters or leaves."""
+
+from dataclasses import replace
+from functools import partial
+from ipaddress import IPv4Network, ip_address
+from itertools import product
+from typing import Literal
+
+from nodrop.model.features import (
+    Acl,
+    Bridge,
+    DestinationFilter,
+    MacIpAcl,
+    MacIpRule,
+    Policer,
+    Rule,
+    SourceAllowList,
+)
+from nodrop.model.traffic import Direction, Ether, Ip4, Range, Side, Udp, ip, opposite
+from nodrop.scenarios.addressing import BASE_FLOWS, IP4, IP6, Family, routed, routers
+from nodrop.scenarios.l2 import stations
+from nodrop.scenarios.plan import SIDES, Plan, Ring, Scenario
+
+# Users and ports, which have no common factor, so that every pair occurs.
+_FLOWS = {"100": (4, 25), "10k": (16, 625), "100k": (32, 3125)}
+_ENTRIES = (1, 10, 50)
+_DIRECTIONS: tuple[Literal["input", "output"], ...] = ("input", "output")
+_STRANGERS = {4: "198.19.255.1", 6: "2001:2:0:ff::1"}
+_AF22 = 20
+_POLICER_PPS = 1_000_000_000  # above any line rate: the benchmark is of metering, not of dropping
+
+
+def _network(side: Side) -> IPv4Network:
+    return IPv4Network(IP4.network(side))
+
+
+def _denied(side: Side, entries: int) -> list[IPv4Network]:
+    """Prefixes within the permitted one that the traffic does not use. Only their own rule drops them."""
+    return [IPv4Network((_network(side)[(64 << 16) + (entry << 8)], 24)) for entry in range(entries)]
+
+
+def _carried(ring: Ring, source: Side, packet: Ip4, ports: Udp, *, bridged: bool) -> Direction:
+    if bridged:
+        return Direction(source, (Ether(stations(source), stations(opposite(source))), packet, ports))
+    return routed(ring, source, packet, ports)
+
+
+def _filtered(flows: str, entries: int, ring: Ring, *, bridged: bool) -> Plan:
+    """UDP flows and their exact replies, and a frame from each side for the last rule that denies."""
+    users, ports = _FLOWS[flows]
+    clients, server = IP4.hosts("west", users), IP4.hosts("east")
+    client_ports, server_port = Range(1024, ports), Range(5000)
+    carried = partial(_carried, ring, bridged=bridged)
+    directions = (
+        carried("west", Ip4(clients, server), Udp(client_ports, server_port)),
+        carried("east", Ip4(server, clients), Udp(server_port, client_ports)),
+    )
+    blocked = tuple(
+        carried(
+            side, Ip4(ip(_denied(side, entries)[-1][1]), IP4.hosts(opposite(side))), Udp(Range(9), Range(9))
+        )
+        for side in SIDES
+    )
+    features = ((Bridge(2),),) * len(ring.duts) if bridged else routers(IP4, ring).features
+    return Plan(features, directions, learns=bridged, blocked=blocked)
+
+
+def _acl(
+    direction: Literal["input", "output"], entries: int, stateful: bool, flows: str, bridged: bool, ring: Ring
+) -> Plan:
+    plan = _filtered(flows, entries, ring, bridged=bridged)
+    for port in SIDES:
+        source = port if direction == "input" else opposite(port)
+        target = _network(opposite(source))
+        rules = (
+            *(Rule(False, net, target) for net in _denied(source, entries)),
+            Rule(True, _network(source), target),
+        )
+        sessions = plan.directions[0].flows if stateful else 0
+        plan = plan.plus(ring.edge(port), Acl(port, direction, rules, bridged, sessions))
+    return replace(plan, learns=plan.learns or stateful)
+
+
+def _mac_ip(entries: int, flows: str, ring: Ring) -> Plan:
+    plan = _filtered(flows, entries, ring, bridged=True)
+    for port in SIDES:
+        station = stations(port).first.to_bytes(6).hex(":")
+        denied = (MacIpRule(False, station, net) for net in _denied(port, entries))
+        plan = plan.plus(ring.edge(port), MacIpAcl(port, (*denied, MacIpRule(True, station, _network(port)))))
+    return plan
+
+
+def _classified(family: Family, ring: Ring) -> Plan:
+    plan = routers(family, ring)
+    blocked = []
+    for port in SIDES:
+        far = opposite(port)
+        plan = plan.plus(ring.edge(port), DestinationFilter(port, family.first_host(far), BASE_FLOWS))
+        beyond = ip(family.network(far)[BASE_FLOWS + 1])
+        blocked.append(routed(ring, port, family.header(family.hosts(port), beyond)))
+    return replace(plan, blocked=tuple(blocked))
+
+
+def _allow_listed(family: Family, ring: Ring) -> Plan:
+    plan = routers(family, ring)
+    for port in SIDES:
+        plan = plan.plus(ring.edge(port), SourceAllowList(port, family.network(port)))
+    stranger = ip(ip_address(_STRANGERS[family.version]))
+    blocked = (routed(ring, side, family.header(stranger, family.hosts(opposite(side)))) for side in SIDES)
+    return replace(plan, blocked=tuple(blocked))
+
+
+def _policed(ring: Ring) -> Plan:
+    plan = routers(IP4, ring)
+    directions = []
+    for way in plan.directions:
+        plan = plan.plus(ring.edge(way.source), Policer(way.source, _POLICER_PPS, _AF22))
+        ether, packet = way.arrives_as
+        assert isinstance(packet, Ip4)
+        directions.append(replace(way, received=(ether, replace(packet, dscp=_AF22))))
+    return replace(plan, directions=tuple(directions))
+
+
+SCENARIOS = (
+    *(
+        Scenario(
+            f"{base}-{direction[0]}acl{entries}{'sf' if stateful else 'sl'}-{flows}flows",
+            partial(_acl, direction, entries, stateful, flows, bridged),
+        )
+        for base, bridged in (("eth-l2bdbasemaclrn", True), ("ethip4udp-ip4base", False))
+        for direction, entries, stateful, flows in product(_DIRECTIONS, _ENTRIES, (False, True), _FLOWS)
+    ),
+    *(
+        Scenario(f"eth-l2bdbasemaclrn-macip-iacl{entries}sl-{flows}flows", partial(_mac_ip, entries, flows))
+        for entries, flows in product(_ENTRIES, _FLOWS)
+    ),
+    *(
+        Scenario(
+            f"ethip{family.version}-ip{family.version}base-{name}",
+            partial(plan, family),
+            family.smallest_frame_bytes,
+        )
+        for family in (IP4, IP6)
+        for name, plan in (("iacldstbase", _classified), ("copwhtlistbase", _allow_listed))
+    ),
+    Scenario("ethip4-ip4base-ipolicemarkbase", _policed),
+)

@@ -1,0 +1,41 @@
+"""Compares frames, and shows how they differ."""
+
+import struct
+import time
+from collections.abc import Iterable
+from itertools import zip_longest
+from pathlib import Path
+
+_COLUMN = 44
+
+
+def _fields(frame: bytes) -> list[str]:
+    # Scapy takes a second to load, so only a failure pays for it.
+    from scapy.layers import inet6, l2, vxlan  # noqa: F401  # importing a layer teaches Ether to dissect it
+
+    lines = [f"{len(frame)} bytes"]
+    for layer in l2.Ether(frame).iterpayloads():
+        for field in layer.fields_desc:
+            value = layer.getfieldval(field.name)
+            if value is not None and value != []:
+                text = value.hex() if isinstance(value, bytes) else field.i2repr(layer, value)
+                lines.append(f"{type(layer).__name__}.{field.name} = {text}")
+    return lines
+
+
+def side_by_side(expected: bytes | None, received: bytes | None) -> str:
+    """The headers of both frames, with the lines that differ marked."""
+    left, right = (_fields(frame) if frame else ["nothing"] for frame in (expected, received))
+    rows = [f"  {'expected':<{_COLUMN}} received"]
+    for one, other in zip_longest(left, right, fillvalue=""):
+        mark = "!" if one != other and expected and received else " "
+        rows.append(f"{mark} {one[:_COLUMN]:<{_COLUMN}} {other[:_COLUMN]}".rstrip())
+    return "\n".join(rows)
+
+
+def write_pcap(path: Path, frames: Iterable[bytes]) -> None:
+    now = int(time.time())
+    header = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
+    records = (struct.pack("<4I", now, number, len(f), len(f)) + f for number, f in enumerate(frames))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(header + b"".join(records))

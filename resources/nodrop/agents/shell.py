@@ -7,6 +7,7 @@ import contextlib
 import glob
 import os
 import platform
+import re
 import resource
 import shutil
 import signal
@@ -88,6 +89,24 @@ class Shell:
                 if child.returncode is None:
                     os.killpg(child.pid, signal.SIGKILL)
         return {"status": None, "stdout": "", "stderr": ""}
+
+    def count_lines(self, argv: list[str], pattern: str) -> dict[str, Any]:
+        matches, count = re.compile(pattern).search, 0
+        with tempfile.TemporaryFile(dir=self.journal.folder) as errors:
+            with subprocess.Popen(
+                argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, errors="replace"
+            ) as child:
+                assert child.stdout
+                # After a cancellation the pipe closes, which ends the command.
+                while lines := child.stdout.readlines(1 << 16):
+                    count += sum(1 for line in lines if matches(line))
+                    check_cancelled()
+            errors.seek(0)
+            return {
+                "status": child.returncode,
+                "count": count,
+                "stderr": errors.read().decode(errors="replace"),
+            }
 
     def spawn(
         self, argv: list[str], env: dict[str, str], cwd: str | None, log: str, cpus: list[int] | None

@@ -169,6 +169,16 @@ class Host:
         """The output of a command that changes nothing."""
         return self.run(argv, quiet=True).stdout
 
+    def count_lines(self, argv: Sequence[str], pattern: str, timeout_s: float = COMMAND_TIMEOUT_S) -> int:
+        """How many lines of a query's output hold the regular expression. The output stays on the host."""
+        text = shlex.join(argv)
+        log.debug("%s: %s", self.name, text)
+        reply = self.shell.call("count_lines", timeout_s, argv=self._locate(argv), pattern=pattern)
+        if reply["status"]:
+            said = abridge(reply["stderr"].strip())
+            raise CommandError(f"{self.name}: '{text}' failed with status {reply['status']}: {said}")
+        return int(reply["count"])
+
     def spawn(
         self,
         stack: ExitStack,

@@ -9,6 +9,7 @@ import signal
 import sys
 from typing import Any
 
+from . import trex_capture
 from .rpc import RefusalError, serve
 from .trex_client import Client
 from .trex_trial import Lane, Trial
@@ -111,6 +112,11 @@ class Worker:
             raise
         trial.clear()
         return result
+
+    def exchange(
+        self, frames: list[tuple[int, str]], wait_s: float, enough: int | None
+    ) -> list[tuple[int, str]]:
+        return trex_capture.exchange(self._client, self._ports, frames, wait_s, enough)
 
     def close(self) -> None:
         """Leave the ports as they were found."""

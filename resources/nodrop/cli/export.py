@@ -44,7 +44,11 @@ def main(args: argparse.Namespace) -> int:
         raise InputError("--nic chooses among the ports of a topology, so it needs --topology.")
     if args.out and (args.out.suffix != ".py" or "." in args.out.stem):
         raise InputError(f"TRex would not load {args.out}: the name must end in .py, and have no other dot.")
-    ring = _ring(select_wiring(load_topology(args.topology), args.nic)) if args.topology else Ring.example()
+    ring = Ring.example(scenario.min_duts)
+    if args.topology:
+        ring = _ring(select_wiring(load_topology(args.topology), args.nic))
+    if len(ring.duts) < scenario.min_duts:
+        raise InputError(f"{scenario.name} needs two DUTs, and {args.topology} has one.")
     example = Ring.example(len(ring.duts))
     stand_ins = {mac for macs in (example.generator, *example.duts) for mac in macs.values()}
     text = profile_text(scenario.name, Profile(scenario.plan(ring).directions, size), stand_ins)

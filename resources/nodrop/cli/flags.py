@@ -14,6 +14,8 @@ _METAVARS = {
     "driver": "NAME",
     "results": "DIR",
     "build": "LABEL",
+    "profile": "FILE",
+    "tunables": "PAIRS",
     "goals": "long|repeated",
     "start": "earlier|cold",
 }
@@ -24,7 +26,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     for name, field in Options.model_fields.items():
         short = short_name(name)
         in_lab = f"; {VIRTUAL_DEFAULTS[name]:g} in the virtual lab" if name in VIRTUAL_DEFAULTS else ""
-        default = "" if field.default is None else f" (default: {field.default}{in_lab})"
+        default = "" if field.default in (None, "") else f" (default: {field.default}{in_lab})"
         group.add_argument(
             f"--{short.replace('_', '-')}",
             dest=name,

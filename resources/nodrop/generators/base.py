@@ -24,6 +24,7 @@ class GeneratorSetup:
 class Generator(ABC):
     name: ClassVar[str]
     version: str  # known after `start`
+    sees_tag_type = True  # False where a captured frame's outer VLAN tag always reads as dot1q
     cpus: tuple[int, ...] = ()  # those that it keeps busy
 
     def __init__(self, setup: GeneratorSetup) -> None:

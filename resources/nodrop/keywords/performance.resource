@@ -26,6 +26,11 @@ The DUTs Are Started For
     [Arguments]    ${scenario}    ${frame_size}=64B    ${cores}=1
     Set Up Scenario    ${scenario}    ${frame_size}    ${cores}    configure=False
 
+The Traffic Is A TRex Profile
+    [Documentation]    Sends a native profile, with its tunables, in place of the scenario's traffic.
+    [Arguments]    ${path}    &{tunables}
+    Use TRex Profile    ${path}    &{tunables}
+
 Traffic Is Forwarded
     [Documentation]    Waits until each direction forwards, then warms up. Fails if one never does.
     Start Traffic

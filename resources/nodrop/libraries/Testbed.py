@@ -29,6 +29,12 @@ class Testbed:
             benchmark.set_up(scenario, frame_size, cores, configure=configure)
 
     @keyword
+    def use_trex_profile(self, path: str, /, **tunables: str) -> None:
+        """Send a native TRex profile in place of the scenario's traffic."""
+        with RUN.step() as benchmark:
+            benchmark.use_profile(path, tunables)
+
+    @keyword
     def start_traffic(self) -> None:
         """Load the traffic, wait until each direction forwards, and warm up."""
         with RUN.step() as benchmark:

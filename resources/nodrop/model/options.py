@@ -49,6 +49,8 @@ class Options(BaseModel):
     results: Path = _option(Path("results"), "the folder of stored runs")
     build: str | None = _option(None, "a label for what is being tested")
     cable_limit_pps: float | None = _option(None, "give a virtual lab this capacity")
+    profile: Path | None = _option(None, "a native TRex profile, sent in place of the scenario's traffic")
+    tunables: str = _option("", "its tunables, as NAME=VALUE,NAME=VALUE")
 
     goals: Literal["long", "repeated"] = _option("long", "one final trial, or the median of 21 short ones")
     trial_duration_s: Seconds = _option(30, "length of a final, continuous or curve trial")
@@ -100,6 +102,14 @@ class Options(BaseModel):
 
     def given(self, name: str) -> bool:
         return name in self.model_fields_set
+
+    def tunable_values(self) -> dict[str, str]:
+        pairs = [pair.partition("=") for pair in self.tunables.split(",") if pair]
+        if not all(name and equals for name, equals, _ in pairs):
+            raise InputError(
+                f"The tunables must be NAME=VALUE pairs with commas between, not '{self.tunables}'."
+            )
+        return {name.strip(): value for name, _, value in pairs}
 
     def check_loads(self) -> None:
         """Needs the lab's defaults, so it comes after `for_lab`."""

@@ -154,7 +154,7 @@ class Environment(Part):
 class Traffic(Part):
     description: str
     directions: int
-    flows: int  # in one direction
+    flows: int | None = None  # in one direction; unknown for a native profile
     mean_frame_bytes: float  # FCS included
     line_rate_pps: float  # allowing for the overhead of tags and tunnels
 

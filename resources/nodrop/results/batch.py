@@ -24,7 +24,7 @@ _TYPES = {
 FLAT = pa.schema([(column, _TYPES.get(column, pa.string())) for column in COLUMNS])
 _VERSION = {b"nodrop.format_version": str(FORMAT_VERSION).encode()}
 _STORED = FLAT.append(pa.field("record", pa.string())).with_metadata(_VERSION)
-_CHUNK_ROWS = 10_000
+_CHUNK_ROWS = 2000
 
 
 def flat_table(records: Iterable[Record]) -> pa.Table:

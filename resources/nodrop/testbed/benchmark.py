@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Any, Self
 
 from nodrop import __version__
@@ -18,22 +17,18 @@ from nodrop.model.errors import (
     InputError,
     LabError,
     NodropError,
-    SilentDutError,
     UnsupportedError,
     unknown,
 )
-from nodrop.model.options import Options
 from nodrop.model.point import Point
-from nodrop.model.record import DutRecord, Environment, Failure, Identity, Record, Status, Traffic
-from nodrop.model.traffic import Profile
+from nodrop.model.record import DutRecord, Environment, Failure, Identity, Record, Status
 from nodrop.results.store import save_record
-from nodrop.scenarios import Plan
 from nodrop.testbed import support
 from nodrop.testbed.methods import disturbed, find_method
 from nodrop.testbed.methods.context import Context
 from nodrop.testbed.packets import write_pcap
+from nodrop.testbed.stage import Stage
 from nodrop.testbed.trials import Trials
-from nodrop.testbed.verify import Verifier
 
 if TYPE_CHECKING:
     from nodrop.testbed.session import Session
@@ -57,11 +52,7 @@ class Benchmark:
         self._stack = ExitStack()
         self._began = time.monotonic()
         self._saved = -math.inf
-        self._profile: Profile | None = None
-        self._plan: Plan | None = None
-        self._wiring = session.wiring
-        self._claimed = False  # the test is named after the scenario that configured its DUTs
-        self._trials: Trials | None = None
+        self._stage: Stage | None = None
         point = Point.parse(name)
         # A test with a name of its own is a scenario of its own, whatever it starts from.
         named = vars(point) if point else {"scenario": name}
@@ -98,7 +89,7 @@ class Benchmark:
 
     def set_up(self, scenario: str, frame_size: str | int, cores: int = 1, *, configure: bool = True) -> None:
         """Start the DUTs for a scenario. Without `configure`, they get their ports and nothing more."""
-        if self._profile:
+        if self.duts:
             raise InputError("The DUTs of this test are set up already.")
         session = self.session
         chosen, size = support.resolve(scenario, frame_size, cores)
@@ -109,17 +100,16 @@ class Benchmark:
         ):
             raise UnsupportedError(reason)
         rig = session.connect()
-        self._wiring = session.wiring_with(chosen.dut_links)
-        self._plan = plan = chosen.plan(rig.ring(self._wiring))
-        self._profile = Profile(plan.directions, size)
-        self._claimed = configure and self.record.identity.scenario == chosen.name
+        wiring = session.wiring_with(chosen.dut_links)
+        ring = rig.ring(wiring)
+        plan = chosen.plan(ring)
         self.record.environment.hosts = {host.name: host.facts for host in rig.hosts}
         self.record.environment.versions["generator"] = rig.generator.version
         for host in rig.hosts:
             host.history.clear()
         features = plan.features if configure else ((),) * len(plan.features)
         for setup in rig.dut_setups(
-            self._wiring, cores, plan.wire_bytes(size.max_bytes), features, session.options.driver
+            wiring, cores, plan.wire_bytes(size.max_bytes), features, session.options.driver
         ):
             dut = session.dut(setup)
             self.duts.append(dut)
@@ -129,6 +119,12 @@ class Benchmark:
         self.record.identity.driver = first.driver
         self.record.environment.versions["dut"] = str(first.version)
         self.record.tags.append(f"{len(first.setup.cpus.workers)}T{cores}C")
+        claimed = configure and self.record.identity.scenario == chosen.name
+        self._stage = Stage(
+            plan, size, ring, wiring, rig.generator, self.duts, self.record, self.keep_pcap, claimed
+        )
+        if session.options.profile:
+            self.use_profile(session.options.profile, session.options.tunable_values())
 
     def dut(self, node: str | None = None) -> Dut:
         """The DUT on a node; by default the first."""
@@ -139,61 +135,36 @@ class Benchmark:
             raise unknown("DUT node", node, by_node)
         return by_node[node] if node else self.duts[0]
 
-    def _max_load_pps(self, options: Options) -> float:
-        assert self.record.traffic
-        line_rate_pps = self.record.traffic.line_rate_pps
-        return min(line_rate_pps, options.max_load_pps or line_rate_pps)
+    @property
+    def stage(self) -> Stage:
+        if self._stage is None:
+            raise InputError("No scenario is set up yet.")
+        return self._stage
+
+    def use_profile(self, path: str | Path, tunables: Mapping[str, str] | None = None) -> None:
+        """Send a native TRex profile in place of the scenario's traffic."""
+        if self.stage.trials:
+            raise InputError("The traffic has started already. Name the profile before that.")
+        self.stage.native = (Path(path), tunables or {})
 
     def start_traffic(self) -> Trials:
         """Load the traffic, wait until each direction forwards, and warm up.
 
         A test that is named after its scenario is also verified.
         """
-        self.dut()
-        assert self._profile
-        assert self._plan
-        session, profile, sizes = self.session, self._profile, self._profile.frame_size.sizes
-        directions = len(profile.directions)
-        self.record.traffic = Traffic(
-            description=str(profile),
-            directions=directions,
-            flows=profile.directions[0].flows,
-            mean_frame_bytes=profile.frame_size.mean_bytes,
-            line_rate_pps=directions * self._wiring.line_rate_pps(fmean(map(self._plan.wire_bytes, sizes))),
-        )
-        generator = session.connect().generator
-        generator.load(profile)
-        trials = Trials(generator, self.duts, self.record, session.options, session.progress)
-        max_load_pps = self._max_load_pps(session.options)
-        flows = sum(direction.flows for direction in profile.directions) if self._plan.learns else 0
-        verifier = Verifier(
-            self._plan,
-            profile.frame_size,
-            generator,
-            self.duts,
-            self.record,
-            self.keep_pcap,
-            warm_up=lambda: trials.warm_up(max_load_pps, flows),
-        )
-        try:
-            trials.connect(profile, max_load_pps)
-        except SilentDutError:
-            # Frames that come back wrongly are not counted, and would pass for dropped.
-            verifier.check_frames(arrived_only=True)
-            raise
-        verifier.warm_up()
-        self._trials, self._verifier = trials, verifier
-        if self._claimed:
-            self.verify()
-        return trials
+        return self.stage.start(self.session.options, self.session.progress)
 
     def verify(self) -> None:
-        """Check single frames, and the DUTs' tables and counters, against the scenario. Once is enough."""
-        if not self._trials:
+        """Check single frames, and the DUTs' tables and counters, against the scenario."""
+        fresh = self.stage.trials is None
+        if fresh:
             self.start_traffic()
+        if not (fresh and self.record.checks):
+            self.stage.verify()
+
+    def _verify_once(self) -> None:
         if not self.record.checks:
-            self._verifier.check_duts()
-            self._verifier.check_frames()
+            self.verify()
 
     def keep_pcap(self, frames: Iterable[bytes]) -> Path:
         path = self.session.folder / "pcaps" / f"{self.record.id}.pcap"
@@ -205,8 +176,8 @@ class Benchmark:
         chosen = session.options.changed(**options).for_lab(virtual=session.topology.virtual)
         chosen.check_loads()
         self.record.identity.method = self.record.identity.method or method.lower()
-        trials = self._trials or self.start_traffic()
-        max_load_pps = self._max_load_pps(chosen)
+        trials = self.stage.trials or self.start_traffic()
+        max_load_pps = self.stage.max_load_pps(chosen)
         return Context(
             trials, self.duts, self.record, chosen, max_load_pps, session.progress, self._checkpoint
         )

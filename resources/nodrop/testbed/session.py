@@ -53,6 +53,12 @@ class Session:
                 )
             check_cable_limit(options.cable_limit_pps)
         options.check_loads()
+        if options.tunable_values() and not options.profile:
+            raise InputError("Tunables need a TRex profile.")
+        if options.profile and self.generator.name != "trex":
+            raise InputError("A TRex profile needs the generator trex.")
+        if options.profile and not options.profile.is_file():
+            raise InputError(f"The TRex profile {options.profile} does not exist.")
 
     def __enter__(self) -> Self:
         return self

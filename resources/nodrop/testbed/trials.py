@@ -12,7 +12,6 @@ from nodrop.generators import Generator
 from nodrop.model.errors import LabError, SilentDutError
 from nodrop.model.options import Options
 from nodrop.model.record import Record, TrialRecord
-from nodrop.model.traffic import Profile
 from nodrop.model.trial import TrialResult, TrialSpec
 from nodrop.testbed.judge import judge
 
@@ -91,20 +90,20 @@ class Trials:
                 return trial
         raise LabError(f"The generator gave {verdict.faults[0]}, {_TRIES} times. Is there a loop?")
 
-    def connect(self, profile: Profile, max_load_pps: float) -> None:
+    def connect(self, directions: Sequence[str], max_load_pps: float) -> None:
         """Wait until every direction forwards."""
         options = self._options
         load_pps = self._gentle_pps(max_load_pps)
         deadline = time.monotonic() + options.link_timeout_s
         while True:
             result = self.run("connect", load_pps, _CONNECT_S, exact=False).result
-            pairs = zip(profile.directions, result.directions, strict=True)
+            pairs = zip(directions, result.directions, strict=True)
             silent = [(direction, counts) for direction, counts in pairs if not counts.received]
             if not silent:
                 return
             if time.monotonic() < deadline:
                 continue
-            ways = " or from ".join(str(direction) for direction, _ in silent)
+            ways = " or from ".join(direction for direction, _ in silent)
             if any(not counts.sent for _, counts in silent):
                 raise LabError(f"The generator could not send from {ways}. Check that its links are up.")
             raise SilentDutError(

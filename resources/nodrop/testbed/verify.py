@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nodrop.duts import Dut
@@ -13,7 +13,7 @@ from nodrop.model import frames
 from nodrop.model.errors import DutError
 from nodrop.model.features import FRAMES, Feature
 from nodrop.model.record import Record
-from nodrop.model.traffic import Direction, FrameSize, Side
+from nodrop.model.traffic import Direction, FrameSize, Side, Vlan
 from nodrop.scenarios import Plan
 from nodrop.testbed import packets
 
@@ -65,13 +65,24 @@ class Verifier:
         log.info("Verified: %s", text)
         self.record.checks.append(text)
 
+    def _as_seen(self, direction: Direction) -> Direction:
+        ether, tag, *rest = direction.arrives_as
+        if self.generator.sees_tag_type or not isinstance(tag, Vlan) or tag == Vlan(tag.id):
+            return direction
+        self.record.unchecked.append(
+            f"the outer tag's type, which {self.generator.name} cannot see on these ports"
+        )
+        return replace(direction, received=(ether, Vlan(tag.id), *rest))
+
     def check_frames(self, *, arrived_only: bool = False) -> None:
         """A few frames of each direction must arrive, changed exactly as planned. Blocked ones must not."""
         if not self.generator.captures:
             self.record.unchecked.append(f"frames, as {self.generator.name} cannot capture them")
             return
         blocked = [sample for way in self.plan.blocked for sample in _samples(way, self.size)]
-        wanted = [sample for way in self.plan.directions for sample in _samples(way, self.size)]
+        wanted = [
+            sample for way in map(self._as_seen, self.plan.directions) for sample in _samples(way, self.size)
+        ]
         # Blocked frames go first, so that they have had their chance when the last wanted one is back.
         outgoing = [(sample.direction.source, sample.sent) for sample in (*blocked, *wanted)]
         arrived = self.generator.exchange(outgoing, _FRAME_WAIT_S, 0 if arrived_only else len(wanted))
@@ -163,7 +174,7 @@ class Verifier:
         for good, text in findings:
             if good:
                 self._passed(text)
-            elif text not in self.record.unchecked:
+            else:
                 self.record.unchecked.append(text)
 
 

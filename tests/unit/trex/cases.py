@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hdrh.histogram import HdrHistogram
 
+from nodrop.model import frames
 from nodrop.model.traffic import Direction, Ether, FrameSize, Ip4, Profile, Range, Udp, Vlan, ip, mac
 from nodrop.model.trial import TrialSpec
 from nodrop.testbed.judge import judge
@@ -160,3 +161,13 @@ def native_profile_is_scaled(trex, dut):
     result = trial(trex, 4000, 0.05, probe_pps=800)
     assert counts(result) == [(100, 100, 100, 0)] * 2
     assert [way.latency.samples for way in result.directions] == [20, 20]
+
+
+@case
+def single_frames_are_captured_as_they_are(trex, dut):
+    trex.load(profile())
+    plain = frames.build((ETHER, IP4), 64).frame(7)
+    tagged = frames.build((ETHER, Vlan(Range(5)), Vlan(Range(6)), IP4), 1518).frame(8)
+    arrived = trex.exchange([("west", plain), ("east", tagged)], 5, enough=2)
+    assert sorted(arrived) == [("east", plain), ("west", tagged)]
+    assert counts(trial(trex, 4000, 0.02)) == [(40, 40, 40, 0)] * 2

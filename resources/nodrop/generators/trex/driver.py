@@ -1,5 +1,6 @@
 """The generator: starts TRex or attaches to it, and hands each trial to the worker beside it."""
 
+import base64
 import logging
 import statistics
 from collections.abc import Mapping, Sequence
@@ -37,6 +38,7 @@ class Trex(Generator):
 
     def start(self, stack: ExitStack) -> None:
         self._software = server.on_interfaces(self.setup)
+        self.sees_tag_type = not self._software  # DPDK's af_packet puts a stripped tag back as dot1q
         self._server: server.Server | None = None
         self._lanes: tuple[streams.Lane, ...] = ()
         self._profiles = 0
@@ -232,3 +234,13 @@ class Trex(Generator):
             directions.append(Counts(intended=intended, latency=latency, **counts))
         self._next_flow += min(counts.sent for counts in directions)
         return TrialResult(spec=spec, directions=tuple(directions), **reply)
+
+    def exchange(
+        self, frames: Sequence[tuple[Side, bytes]], wait_s: float, enough: int | None = None
+    ) -> list[tuple[Side, bytes]]:
+        outgoing = [(self._port_ids[side], base64.b64encode(frame).decode()) for side, frame in frames]
+        arrived = self._call(
+            "exchange", wait_s + _TRIAL_MARGIN_S, frames=outgoing, wait_s=wait_s, enough=enough
+        )
+        sides = {port: side for side, port in self._port_ids.items()}
+        return [(sides[port], base64.b64decode(frame)) for port, frame in arrived]

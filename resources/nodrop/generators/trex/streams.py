@@ -94,7 +94,7 @@ def _lane(direction: Direction, sizes: Sequence[int], *, software: bool) -> Lane
 
 
 def translate(profile: Profile, *, software: bool) -> tuple[Lane, ...]:
-    return tuple(_lane(way, profile.frame_size.sizes, software=software) for way in profile.directions)
+    return tuple(_lane(way, way.sizes(profile.frame_size), software=software) for way in profile.directions)
 
 
 def share(total: int, shapes: Sequence[Shape]) -> list[int]:

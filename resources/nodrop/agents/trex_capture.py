@@ -1,0 +1,54 @@
+"""Sends single frames from TRex and captures whatever arrives."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from .trex_client import Client
+
+_POLL_S = 0.03
+_GAP_US = 200
+_MOST_FRAMES = 1000
+
+
+def exchange(
+    client: Client, ports: list[int], frames: list[tuple[int, str]], wait_s: float, enough: int | None
+) -> list[tuple[int, str]]:
+    """Frames are (port, base64). Listens for `wait_s`, or until `enough` have come and no more follow."""
+
+    def service(enabled: bool) -> None:
+        # Only in service mode does a NIC hand every frame to TRex's software.
+        client.exchange([("service", {"port_id": port, "enabled": enabled}) for port in ports])
+
+    def capture(command: str, **params: Any) -> Any:
+        return client.exchange([("capture", {"command": command, **params})]).replies[0]
+
+    with contextlib.ExitStack() as stack:
+        service(True)
+        stack.callback(service, False)
+        key = capture("start", limit=_MOST_FRAMES, mode="fixed", tx=[], rx=ports, filter="")["capture_id"]
+        stack.callback(capture, "remove", capture_id=key)
+        start = client.exchange([("get_port_stats", {"port_id": ports[0]})]).asked
+        for port in ports:
+            own = [
+                {"binary": data, "use_port_dst_mac": False, "use_port_src_mac": False}
+                for p, data in frames
+                if p == port
+            ]
+            if own:
+                client.exchange([("push_pkts", {"port_id": port, "pkts": own, "ipg_usec": _GAP_US})])
+        client.wait(len(frames) * _GAP_US / 1e6)
+        arrived: list[tuple[int, str]] = []
+        while len(arrived) < _MOST_FRAMES:
+            client.wait(_POLL_S)
+            answer = client.exchange(
+                [("capture", {"command": "fetch", "capture_id": key, "pkt_limit": _MOST_FRAMES})]
+            )
+            new = [(frame["port"], frame["binary"]) for frame in answer.replies[0]["pkts"]]
+            arrived += new
+            if answer.answered > start + wait_s or (
+                not new and enough is not None and len(arrived) >= enough
+            ):
+                break
+        return arrived

@@ -1,0 +1,113 @@
+"""A scenario on running DUTs: starts its traffic, and verifies it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+
+from nodrop.duts import Dut
+from nodrop.generators import Generator
+from nodrop.generators.trex import Trex
+from nodrop.model.errors import InputError, SilentDutError, UnsupportedError
+from nodrop.model.options import Options
+from nodrop.model.record import Record, Traffic
+from nodrop.model.traffic import FrameSize, Profile
+from nodrop.model.wiring import Wiring
+from nodrop.scenarios import Plan, Ring
+from nodrop.scenarios.plan import SIDES
+from nodrop.testbed.trials import Trials
+from nodrop.testbed.verify import Verifier
+
+
+@dataclass
+class Stage:
+    plan: Plan
+    size: FrameSize
+    ring: Ring
+    wiring: Wiring
+    generator: Generator
+    duts: Sequence[Dut]
+    record: Record
+    keep_pcap: Callable[[Iterable[bytes]], Path]
+    claimed: bool  # the test is named after the scenario that configured its DUTs
+    native: tuple[Path, Mapping[str, str]] | None = None  # a TRex profile to send instead, with its tunables
+    trials: Trials | None = None
+    _verifier: Verifier | None = field(default=None, init=False)
+
+    def max_load_pps(self, options: Options) -> float:
+        assert self.record.traffic
+        line_rate_pps = self.record.traffic.line_rate_pps
+        return min(line_rate_pps, options.max_load_pps or line_rate_pps)
+
+    def _load_planned(self) -> Traffic:
+        profile = Profile(self.plan.directions, self.size)
+        self.generator.load(profile)
+        wire_bytes = fmean(map(self.plan.wire_bytes, self.size.sizes))
+        return Traffic(
+            description=str(profile),
+            directions=len(profile.directions),
+            flows=profile.directions[0].flows,
+            mean_frame_bytes=self.size.mean_bytes,
+            line_rate_pps=len(profile.directions) * self.wiring.line_rate_pps(wire_bytes),
+        )
+
+    def _load_native(self, path: Path, tunables: Mapping[str, str]) -> Traffic:
+        if not isinstance(self.generator, Trex):
+            raise UnsupportedError(
+                f"The test sends a TRex profile, and the generator is {self.generator.name}."
+            )
+        found = self.generator.load_native(path, tunables, {side: self.ring.facing(side) for side in SIDES})
+        if found.max_frame_bytes > max(1518, self.size.max_bytes):
+            raise InputError(f"{path} has frames of {found.max_frame_bytes}B. Give the test that frame size.")
+        # Other traffic makes it another benchmark, which must not be pooled with the scenario's own.
+        label = " ".join([path.name, *(f"{name}={value}" for name, value in sorted(tunables.items()))])
+        self.record.identity.scenario = f"{self.record.identity.scenario} with {label}"
+        wire_bytes = self.plan.wire_bytes(round(found.mean_frame_bytes))
+        return Traffic(
+            description=f"TRex profile {label}",
+            directions=found.directions,
+            mean_frame_bytes=found.mean_frame_bytes,
+            line_rate_pps=found.directions * self.wiring.line_rate_pps(wire_bytes),
+        )
+
+    def start(self, options: Options, progress: Callable[[str], None]) -> Trials:
+        self.record.traffic = traffic = (
+            self._load_native(*self.native) if self.native else self._load_planned()
+        )
+        trials = Trials(self.generator, self.duts, self.record, options, progress)
+        max_load_pps = self.max_load_pps(options)
+        if self.native:
+            trials.connect([f"the profile's direction {n}" for n in range(traffic.directions)], max_load_pps)
+            trials.warm_up(max_load_pps)
+            self.record.unchecked.append("the scenario, as the traffic is a TRex profile")
+            self.trials = trials
+            return trials
+        flows = sum(direction.flows for direction in self.plan.directions) if self.plan.learns else 0
+        self._verifier = Verifier(
+            self.plan,
+            self.size,
+            self.generator,
+            self.duts,
+            self.record,
+            self.keep_pcap,
+            warm_up=lambda: trials.warm_up(max_load_pps, flows),
+        )
+        try:
+            trials.connect([str(direction) for direction in self.plan.directions], max_load_pps)
+        except SilentDutError:
+            # Frames that come back wrongly are not counted, and would pass for dropped.
+            self._verifier.check_frames(arrived_only=True)
+            raise
+        self._verifier.warm_up()
+        self.trials = trials
+        if self.claimed:
+            self.verify()
+        return trials
+
+    def verify(self) -> None:
+        if self._verifier is None:
+            raise UnsupportedError("A scenario cannot be verified with the traffic of a TRex profile.")
+        self.record.checks.clear()
+        self.record.unchecked.clear()
+        self._verifier.check_duts()
+        self._verifier.check_frames()

@@ -1,22 +1,39 @@
-"""`nodrop report`: write a store as HTML."""
+"""`nodrop report`: write a store as a site, and as a PDF."""
 
 import argparse
+import sys
 from pathlib import Path
 
-from nodrop.cli.results import add_store_argument, read_store
-from nodrop.model.errors import InputError
+from nodrop.cli.results import add_store_argument
+from nodrop.cli.table import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_store_argument(parser)
     parser.add_argument("--out", metavar="OUT", type=Path, help="the folder to write (default: DIR/report)")
+    parser.add_argument("--new", metavar="BUILD", help="the release (default: the newest build)")
+    parser.add_argument(
+        "--base", metavar="BUILD", help="what to compare it with (default: the build before it)"
+    )
+    parser.add_argument(
+        "--spec", metavar="FILE", type=Path, help="a YAML file that chooses what the report holds"
+    )
+    parser.add_argument("--pdf", action="store_true", help="also write report.pdf (needs Chromium)")
+
+
+def _warn(message: str) -> None:
+    print(f"nodrop: {printable(message)}", file=sys.stderr)
 
 
 def main(args: argparse.Namespace) -> int:
-    from nodrop.report import write_report
+    from nodrop.report.site import PDF, write_site
 
-    records = read_store(args.directory)
-    if not records:
-        raise InputError(f"No records in {args.directory}. Name the folder that `nodrop run` wrote to.")
-    print(write_report(records, args.out or args.directory / "report"))
+    out = args.out or args.directory / "report"
+    print(
+        write_site(
+            args.directory, out, spec_file=args.spec, base=args.base, new=args.new, pdf=args.pdf, warn=_warn
+        )
+    )
+    if args.pdf:
+        print(out / PDF)
     return 0

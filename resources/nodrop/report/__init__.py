@@ -1,4 +1,4 @@
-"""HTML made from stored records alone."""
+"""HTML made from stored records alone: a quick page for a run here, and the whole site in `site`."""
 
 from nodrop.report.page import write_report
 

@@ -1,21 +1,39 @@
-"""Graphs as plotly.js data. Plain dicts, since plotly's classes take seconds for hundreds of graphs."""
+"""Graphs of single records, for both the page of a run and the site."""
 
-from html import escape
-from itertools import cycle
 from statistics import median_low
-from typing import Any
 
-from nodrop.model.record import Record, TrialRecord
-from nodrop.results.figures import FIGURES, figures, irregular, measured
+from nodrop.model.record import LatencyRecord, Record, TrialRecord
+from nodrop.model.trial import Latency
+from nodrop.report.style import (
+    BAD,
+    COLOURS,
+    GOOD,
+    LOG,
+    PALETTE,
+    QUIET,
+    Graph,
+    axis,
+    graph,
+    level,
+    rate_axis,
+    row_axis,
+    text,
+)
+from nodrop.results.figures import figures, irregular, measured
 from nodrop.results.summary import Setup
 
-Graph = dict[str, Any]
-
-COLOURS = dict(zip(FIGURES, cycle(("#0b5cad", "#6fb1e8", "#e08a1e", "#7a4fa3", "#2a9d8f"))))
-GRID = "#e4e8ed"
+RANKS: dict[str, Graph] = {
+    "Min": {"color": QUIET, "symbol": "line-ns-open"},
+    "P50": {"color": "#0b5cad"},
+    "Mean": {"color": "#1f2730", "symbol": "circle-open"},
+    "P90": {"color": "#2a9d8f", "symbol": "square", "size": 8},
+    "P99": {"color": "#e08a1e", "symbol": "diamond"},
+    "P99.9": {"color": BAD, "symbol": "triangle-up"},
+    "Max": {"color": QUIET, "symbol": "line-ns-open"},
+}
 MARKERS = {
-    "No loss": {"color": "#1a7f37", "symbol": "circle"},
-    "Loss": {"color": "#c62828", "symbol": "triangle-down"},
+    "No loss": {"color": GOOD, "symbol": "circle"},
+    "Loss": {"color": BAD, "symbol": "triangle-down"},
     "Fault": {"color": "#e08a1e", "symbol": "diamond"},
     "Discarded": {"color": "#77818c", "symbol": "x"},
 }
@@ -54,20 +72,16 @@ def throughput(setup: Setup, records: list[Record]) -> Graph | None:
         }
         for key, figure in rates.items()
     ]
-    layout = _layout(
+    limit = [level("Cable limit", setup.cable_limit_pps, "#444c55", "x")] if setup.cable_limit_pps else []
+    return graph(
+        bars,
+        "xaxis",
         height=round(110 + 18 * end),
-        xaxis=_rate_axis("Rate", setup.virtual),
-        yaxis={
-            "tickvals": middles,
-            "ticktext": [_label(record) + " " for record, _ in rows],
-            "range": [end - 0.7, -1],
-            "automargin": True,
-            "showgrid": False,
-            "zeroline": False,
-        },
+        xaxis=rate_axis("Rate", setup.virtual),
+        yaxis=row_axis(middles, [_label(record) for record, _ in rows], end - 0.7),
+        barmode="overlay",
+        shapes=limit,
     )
-    limit = [_level("Cable limit", setup.cable_limit_pps, "#444c55", "x")] if setup.cable_limit_pps else []
-    return {"data": bars, "layout": layout | {"barmode": "overlay", "shapes": limit}}
 
 
 def trials(record: Record) -> Graph:
@@ -91,7 +105,7 @@ def trials(record: Record) -> Graph:
             "marker": MARKERS[kind] | {"size": 10},
             "x": [number for number, _ in group],
             "y": [trial.result.spec.load_pps for _, trial in group],
-            "hovertext": [f"{_text(trial.purpose)}: {trial.result.lost:,} lost" for _, trial in group],
+            "hovertext": [f"{text(trial.purpose)}: {trial.result.lost:,} lost" for _, trial in group],
             "hovertemplate": "%{y:,.0f} pps<br>%{hovertext}",
         }
         for kind, group in points.items()
@@ -99,24 +113,19 @@ def trials(record: Record) -> Graph:
     ]
     values = figures(record)
     levels = [
-        _level(figure.label, values[key], COLOURS[key], "y")
+        level(figure.label, values[key], COLOURS[key], "y")
         for key, figure in measured([record]).items()
         if figure.unit == "pps"
     ]
     # A first trial at line rate would flatten the rest of a slow DUT's search.
     loads_pps = [trial.result.spec.load_pps for trial in record.trials]
     wide = max(loads_pps) > 5 * median_low(loads_pps)
-    scale = {"type": "log", "dtick": "D2", "tickformat": "~s"} if wide else {}
-    layout = _layout(
-        height=380,
-        xaxis={
-            "title": {"text": "Trial", "standoff": 4},
-            "dtick": 1 + len(record.trials) // 25,
-            "showgrid": False,
-        },
-        yaxis=_rate_axis("Load", record.environment.virtual) | scale,
+    return graph(
+        [received, *loads],
+        xaxis=axis("Trial", dtick=1 + len(record.trials) // 25, showgrid=False, rangemode="normal"),
+        yaxis=rate_axis("Load", record.environment.virtual) | (LOG if wide else {}),
+        shapes=levels,
     )
-    return {"data": [received, *loads], "layout": layout | {"shapes": levels}}
 
 
 def _kind(trial: TrialRecord) -> str:
@@ -127,43 +136,123 @@ def _kind(trial: TrialRecord) -> str:
     return "Loss" if trial.result.lost or trial.counted_lost else "No loss"
 
 
-def _text(text: str) -> str:
-    """Plotly reads some HTML tags in its labels, and decodes these three entities."""
-    return escape(text, quote=False)
-
-
 def _label(record: Record) -> str:
-    note = " (failed)" if record.status == "fail" else " (irregular)" if irregular(record) else ""
-    return _text(record.test) + note
+    marks = ["failed"] * (record.status == "fail") + ["irregular"] * bool(irregular(record))
+    marks += ["generator-limited"] * (record.limited_by == "generator")
+    return text(record.test) + "".join(f" ({mark})" for mark in marks)
 
 
-def _rate_axis(name: str, virtual: bool) -> Graph:
-    # The label goes with the graph when it is saved as a picture.
-    title = f"{name}, all directions (pps){', virtual lab' if virtual else ''}"
-    return {"title": {"text": title}, "rangemode": "tozero", "gridcolor": GRID, "automargin": True}
-
-
-def _level(name: str, rate_pps: float, colour: str, axis: str) -> Graph:
-    across = "y" if axis == "x" else "x"
-    return {
-        "type": "line",
-        "name": name,
-        "showlegend": True,
-        "layer": "below",
-        "line": {"color": colour, "dash": "dash", "width": 1.5},
-        f"{axis}0": rate_pps,
-        f"{axis}1": rate_pps,
-        f"{across}ref": "paper",
-        f"{across}0": 0,
-        f"{across}1": 1,
+def soak(record: Record) -> Graph | None:
+    """The estimate of the critical load as it converges, with one deviation on each side."""
+    if not record.soak or not record.soak.steps:
+        return None
+    steps = record.soak.steps
+    x = [step.elapsed_s for step in steps]
+    band = {
+        "name": "\N{PLUS-MINUS SIGN} 1 deviation",
+        "x": x + x[::-1],
+        "y": [s.load_pps + s.stdev_pps for s in steps] + [s.load_pps - s.stdev_pps for s in steps[::-1]],
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": "rgba(11,92,173,0.15)",
+        "hoverinfo": "skip",
     }
-
-
-def _layout(**layout: Any) -> Graph:
-    return {
-        "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#1f2730"},
-        "margin": {"l": 60, "r": 20, "t": 40, "b": 50},
-        "showlegend": True,
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
-        **layout,
+    estimate = {
+        "name": "Estimate",
+        "x": x,
+        "y": [step.load_pps for step in steps],
+        "mode": "lines+markers",
+        "line": {"color": PALETTE[0]},
+        "marker": {"size": 4},
+        "hovertemplate": "%{y:,.0f} pps after %{x:,.0f} s",
     }
+    # The first estimates span the whole search range, and would flatten the rest.
+    final_pps = record.soak.critical_load_pps
+    reach_pps = max(abs(s.load_pps - final_pps) + s.stdev_pps for s in steps[len(steps) // 3 :])
+    view = {"range": [max(0, final_pps - 2 * reach_pps), final_pps + 2 * reach_pps]} if reach_pps else {}
+    return graph(
+        [band, estimate],
+        xaxis=axis("Time (s)", showgrid=False),
+        yaxis=rate_axis("Load", record.environment.virtual) | view,
+        shapes=[level(f"Critical load, {final_pps:,.0f} pps", final_pps, COLOURS["soak_pps"], "y")],
+    )
+
+
+def loss_curves(records: list[Record]) -> Graph | None:
+    """Loss against load. An open point is a trial with a fault."""
+    curves = [
+        {
+            "name": _label(record),
+            "mode": "lines+markers",
+            "x": [point.load_pps for point in points],
+            "y": [None if point.loss_ratio is None else 100 * point.loss_ratio for point in points],
+            "marker": {"size": 8, "symbol": ["circle-open" if p.faults else "circle" for p in points]},
+            "hovertext": [
+                text("; ".join([f"{p.received_pps:,.0f} pps received", *p.faults])) for p in points
+            ],
+            "hovertemplate": "%{y:.3f}% lost at %{x:,.0f} pps<br>%{hovertext}<extra></extra>",
+        }
+        for record in records
+        if record.loss_curve and (points := sorted(record.loss_curve.points, key=lambda p: p.load_pps))
+    ]
+    if not curves:
+        return None
+    xaxis = rate_axis("Load", records[0].environment.virtual)
+    return graph(curves, xaxis=xaxis, yaxis=axis("Frames lost (%)"), legend={"x": 1.01, "y": 1})
+
+
+def latency(entries: list[tuple[str, LatencyRecord]], virtual: bool) -> Graph | None:
+    """A row for each direction of each named entry, from its least delay to its greatest."""
+    rows = [
+        (f"{text(name)}, {direction(number)}", _ranks(delay))
+        for name, entry in entries
+        for number, delay in enumerate(entry.directions)
+        if delay
+    ]
+    if not rows:
+        return None
+    spans = {
+        "mode": "lines",
+        "x": [x for _, ranks in rows for x in (min(ranks.values()), max(ranks.values()), None)],
+        "y": [y for place in range(len(rows)) for y in (place, place, None)],
+        "line": {"color": "#c5ccd4", "width": 2},
+        "showlegend": False,
+        "hoverinfo": "skip",
+    }
+    points = [
+        {
+            "name": text(rank),
+            "mode": "markers",
+            "x": [ranks.get(rank) for _, ranks in rows],
+            "y": list(range(len(rows))),
+            "marker": {"size": 9} | RANKS.get(rank, {}),
+            "hovertemplate": "%{x:,.1f} us",
+        }
+        for rank in dict.fromkeys([*RANKS, *(rank for _, ranks in rows for rank in ranks)])
+        if any(rank in ranks for _, ranks in rows)
+    ]
+    logarithmic = all(value > 0 for _, ranks in rows for value in ranks.values())
+    return graph(
+        [spans, *points],
+        "xaxis",
+        height=110 + 22 * len(rows),
+        xaxis=axis("One-way latency (us)", virtual) | (LOG | {"tickformat": ",~r"} if logarithmic else {}),
+        yaxis=row_axis(list(range(len(rows))), [label for label, _ in rows], len(rows) - 0.2),
+    )
+
+
+def latency_by_load(record: Record) -> Graph | None:
+    return latency([(load_name(entry), entry) for entry in record.latency], record.environment.virtual)
+
+
+def load_name(entry: LatencyRecord) -> str:
+    return f"{entry.percent:g}% of {entry.reference.upper()}"
+
+
+def direction(index: int) -> str:
+    return {0: "west to east", 1: "east to west"}.get(index, f"direction {index + 1}")
+
+
+def _ranks(delay: Latency) -> dict[str, float]:
+    percentiles = {f"P{rank}": value for rank, value in delay.percentiles_us.items()}
+    return {"Min": delay.min_us, "Mean": delay.avg_us, **percentiles, "Max": delay.max_us}

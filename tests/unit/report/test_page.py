@@ -1,34 +1,16 @@
 import json
-from html.parser import HTMLParser
+import subprocess
+import sys
 
 import pytest
 
-from nodrop.cli import main
 from nodrop.model.record import DutRecord, Environment
 from nodrop.report import write_report
-from nodrop.results.store import save_record
+from tests.unit.report.stores import Html
 from tests.unit.results.factory import full, latency, mrr, record, search, trial
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.graphs, self.text, self.inside = [], [], "", None
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append((tag, dict(attrs)))
-        self.inside = dict(attrs).get("type", tag)
-
-    def handle_endtag(self, tag):
-        self.inside = None
-
-    def handle_data(self, data):
-        if self.inside == "application/json":
-            self.graphs.append(json.loads(data))
-        elif self.inside not in ("script", "style"):
-            self.text += data
-
+class Page(Html):
     def bars(self):
         graphs = [graph["data"] for graph in self.graphs if graph["data"][0].get("type") == "bar"]
         return [{trace["name"]: trace["x"] for trace in traces} for traces in graphs]
@@ -112,24 +94,12 @@ def test_user_text_stays_text(page):
     )
     assert "img" not in dict(shown.tags)
     assert text in shown.text
-    assert len(shown.graphs) == 2
-    for graph in map(json.dumps, shown.graphs):
+    bars, _latency, trials = shown.graphs
+    for graph in map(json.dumps, (bars, trials)):
         assert "&lt;img" in graph
         assert "<img" not in graph
 
 
-def test_the_command_writes_into_the_store_by_default(tmp_path, capsys):
-    save_record(tmp_path, full()).with_name("bad.json").write_text("{")
-    assert main(["report", str(tmp_path)]) == 0
-    out, err = capsys.readouterr()
-    assert out == f"{tmp_path}/report/index.html\n"
-    assert "bad.json" in err
-    assert "1 passed" in Page(tmp_path / "report/index.html").text
-
-
-def test_the_command_names_bad_input(tmp_path, capsys):
-    assert main(["report", str(tmp_path)]) == 2
-    assert "No records" in capsys.readouterr().err
-    path = save_record(tmp_path, full())
-    assert main(["report", str(tmp_path), "--out", str(path / "out")]) == 2
-    assert "Not a directory" in capsys.readouterr().err
+def test_a_run_does_not_pay_for_the_site():
+    script = "import sys, nodrop.report; print({'sphinx', 'pandas', 'scipy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

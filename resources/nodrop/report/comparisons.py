@@ -1,0 +1,181 @@
+"""Comparison tables: between builds, testbeds and DUTs."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import pandas as pd
+
+from nodrop.report.blocks import Block, Cell, Heading, Note, Page, Row, Table, percent, virtual_note
+from nodrop.report.data import Rig, Test, builds_of, by_rig, name_of, of_rig, slug, tests_of
+from nodrop.report.releases import Release
+from nodrop.report.render import ABSENT, digest
+from nodrop.results.figures import FIGURES
+from nodrop.results.stats import Compared, Side, compare_groups
+from nodrop.results.stats.series import natural
+
+COLUMNS = ["Test", "Figure", ">Base", ">New", ">Change", "Verdict"]
+WORDS = {"progression": "faster", "regression": "slower", "same": "same", "inconclusive": "undecided"}
+METHOD = (
+    "A side shows the mean of its runs, their deviation and their number. The interval under a change is wide"
+    " enough that those of one figure in one comparison hold together with 95% confidence. A verdict needs two"
+    " runs or more on each side."
+)
+
+
+def gain(row: Row) -> float:
+    """The change, with better as positive."""
+    change: float = row.data["change"] or 0.0
+    return change if FIGURES[row.data["figure"]].higher_is_better else -change
+
+
+def rows_of(
+    compared: Iterable[Compared], base: list[Test], new: list[Test], other: Rig | None = None
+) -> list[Row]:
+    """The comparisons that have two sides. `other` is the base's rig, if that is not the new side's."""
+    base_tests, new_tests = ({test.key: test for test in tests} for tests in (base, new))
+    base_builds, new_builds = builds_of(base), builds_of(new)
+    rows = []
+    for item in sorted(compared, key=lambda item: (Rig.of(item.key).title, natural(name_of(item.key)))):
+        result, rig = item.result, Rig.of(item.key)
+        if item.figure is None or result.base.mean is None or result.new.mean is None:
+            continue
+        sides = base_tests[item.key._replace(**(other or rig)._asdict())], new_tests[item.key]
+        group = f"{rig.title}: build {new_builds} against {base_builds}"
+        if other:
+            group = f"{rig.title}, build {new_builds}, against {other.title}, build {base_builds}"
+        interval = "" if result.low is None else f"{percent(result.low)} to {percent(result.high)}"
+        word = WORDS[result.verdict]
+        cells = [
+            Cell(FIGURES[item.figure].label),
+            _side(result.base, item.figure),
+            _side(result.new, item.figure),
+            Cell(percent(result.change), interval, word),
+            Cell(word, _why(item), word),
+        ]
+        data = {name: value for name, value in item.row().items() if name not in ("test", "broken")}
+        data |= {"base_outliers": len(result.base.outliers), "new_outliers": len(result.new.outliers)}
+        data |= {"base_build": base_builds, "new_build": new_builds}
+        data |= {f"base_{name}": value for name, value in (other._asdict() if other else {}).items()}
+        rows.append(Row(group, item.key, cells, sorted({*sides[0].marks, *sides[1].marks}), data))
+    return rows
+
+
+def _side(side: Side, figure: str) -> Cell:
+    spread = (
+        f"\N{PLUS-MINUS SIGN}{side.stdev / side.mean:.1%}, " if side.stdev is not None and side.mean else ""
+    )
+    aside = f", {len(side.outliers)} set aside" if side.outliers else ""
+    return Cell(
+        ABSENT if side.mean is None else FIGURES[figure].text(side.mean), f"{spread}n={side.runs}{aside}"
+    )
+
+
+def _why(item: Compared) -> str:
+    """A few words for an undecided row. The CSV has the whole reason."""
+    result = item.result
+    if result.verdict != "inconclusive":
+        return ""
+    if min(result.base.runs, result.new.runs) < 2:
+        return "one run"
+    return "generator limit" if "generator" in result.reason else "needs more runs"
+
+
+def _all_figures(
+    base: pd.DataFrame, new: pd.DataFrame, figure: str | None, ignore: tuple[str, ...] = ()
+) -> list[Compared]:
+    if figure:
+        return compare_groups(base, new, ignore=ignore, figure=figure)
+    main = compare_groups(base, new, ignore=ignore)
+    mains = {item.key: item.figure for item in main}
+    shared = [name for name in FIGURES if base[name].notna().any() and new[name].notna().any()]
+    others = [
+        item
+        for name in shared
+        if any(other != name for other in mains.values())
+        for item in compare_groups(
+            base[base[name].notna()], new[new[name].notna()], ignore=ignore, figure=name
+        )
+        if mains.get(item.key) != name
+    ]
+    return main + others
+
+
+def between(base: pd.DataFrame, new: pd.DataFrame, figure: str | None = None) -> list[Row]:
+    """Compare each rig with itself, or where the sides share none, with the base's most similar rigs."""
+    base_tests, new_tests = tests_of(base), tests_of(new)
+    base_rigs, new_rigs = by_rig(base_tests), by_rig(new_tests)
+    if not base_rigs or not new_rigs or base_rigs.keys() & new_rigs.keys():
+        return rows_of(_all_figures(base, new, figure), base_tests, new_tests)
+    rows = []
+    for rig, tests in new_rigs.items():
+        distances = {other: sum(a != b for a, b in zip(rig, other, strict=True)) for other in base_rigs}
+        for other in (other for other, distance in distances.items() if distance == min(distances.values())):
+            frames = of_rig(base, base_rigs[other]), of_rig(new, tests)
+            compared = _all_figures(*frames, figure, Rig._fields)
+            placed = [replace(item, key=item.key._replace(**rig._asdict())) for item in compared]
+            rows += rows_of(placed, base_rigs[other], tests, other)
+    return rows
+
+
+def ranked(rows: list[Row], count: int, sign: int) -> list[Row]:
+    """The `count` best (sign 1) or worst (-1), kept together by group."""
+    top = sorted((row for row in rows if sign * gain(row) > 0), key=lambda row: -sign * gain(row))[:count]
+    groups = list(dict.fromkeys(row.group for row in top))
+    return sorted(top, key=lambda row: groups.index(row.group))
+
+
+def tables(rows: list[Row], name: str, best_worst: int, depth: int) -> list[Block]:
+    """All rows, after the extremes if there are many. `name` is that of the files."""
+    blocks: list[Block] = []
+    if best_worst and len(rows) > 2 * best_worst:
+        for word, sign in (("worst", -1), ("best", 1)):
+            if top := ranked(rows, best_worst, sign):
+                blocks += [
+                    Heading(f"{word.capitalize()} {len(top)}", depth),
+                    Table(COLUMNS, top, f"{name}-{word}"),
+                ]
+        blocks.append(Heading("All tests", depth))
+    return [*blocks, Table(COLUMNS, rows, name)]
+
+
+def _pairs(rigs: dict[Rig, list[Test]], kind: str) -> Iterable[tuple[Rig, Rig]]:
+    """Rigs that differ only in their testbed, or only in their DUT, each against the one with most tests."""
+    families: dict[object, list[Rig]] = {}
+    for rig in sorted(rigs, key=lambda rig: (bool(rig.virtual), -len(rigs[rig]))):
+        families.setdefault(
+            rig.dut if kind == "testbeds" else rig._replace(dut=None, driver=None), []
+        ).append(rig)
+    for first, *others in families.values():
+        yield from ((first, rig) for rig in others if kind == "testbeds" or rig.dut != first.dut)
+
+
+def page(releases: list[Release], best_worst: int) -> Page:
+    blocks: list[Block] = []
+    for release in releases:
+        if rows := between(release.base_frame, release.frame) if release.base_name else []:
+            name = (
+                "builds" if release is releases[0] else f"builds-{slug(release.name)}-{digest(release.name)}"
+            )
+            blocks.append(Heading(f"Build {release.name} against {release.base_name}"))
+            blocks += tables(rows, name, best_worst, 2)
+    frame = pd.concat([release.frame for release in releases])
+    rigs = by_rig(test for release in releases for test in release.tests)
+    for kind, field in (("testbeds", "testbed"), ("duts", "dut")):
+        for base, new in _pairs(rigs, kind):
+            if rows := between(of_rig(frame, rigs[base]), of_rig(frame, rigs[new])):
+                # Two rigs of one testbed differ in their NIC, driver, generator or cables.
+                names = [
+                    getattr(rig, field) if getattr(new, field) != getattr(base, field) else rig.title
+                    for rig in (new, base)
+                ]
+                title = f"{names[0]} against {names[1]}"
+                where = f"{new.dut}: {title}" if kind == "testbeds" else f"{title} on {new.testbed}"
+                blocks.append(Heading(title if names[0] == new.title else where))
+                if bool(base.virtual) != bool(new.virtual):
+                    blocks.append(
+                        Note("One side is a virtual lab: the change says nothing of hardware.", "warning")
+                    )
+                blocks += tables(rows, f"{kind}-{slug(where)}-{digest((base, new))}", best_worst, 2)
+    return Page(
+        "comparisons", "Comparisons", [Note(METHOD), *virtual_note(list(rigs)), *blocks] if blocks else []
+    )

@@ -1,0 +1,186 @@
+"""The pages of the site, chosen from a store by a specification."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pandas as pd
+
+from nodrop.model.errors import InputError
+from nodrop.report import comparisons, dashboard, first, plots, testbeds
+from nodrop.report.blocks import Block, Heading, Note, Page, Plot, Table, virtual_note
+from nodrop.report.data import Rig, Store, Test, by_rig, name_of, page_of, slug, tests_of
+from nodrop.report.filters import Filter
+from nodrop.report.releases import choose, of_builds
+from nodrop.report.render import render
+from nodrop.report.spec import DataSet, Item, Spec
+from nodrop.report.style import Graph
+from nodrop.results.stats import KEYS, trends
+
+
+def tags_of(store: Store) -> "pd.Series[Any]":
+    """For each row, the tags of its test's newest record. A passed one has those that a run adds, too."""
+    frame = store.frame
+    ordered = frame.iloc[(frame["status"] == "pass").to_numpy().argsort(kind="stable")]
+    ids = ordered.groupby(list(KEYS), dropna=False)["id"].transform("last").astype(object)
+    tags = {id_: tuple(record.tags) for id_, record in store.records(ids.unique()).items()}
+    return ids.map(tags.get).sort_index()
+
+
+class Content:
+    def __init__(
+        self, store: Store, spec: Spec, tags: "pd.Series[Any] | None", warn: Callable[[str], None]
+    ) -> None:
+        self._store, self._spec, self._tags, self._warn = store, spec, tags, warn
+        self._frame = frame = self._filtered(store.frame, spec.filter)
+        if frame.empty:
+            raise InputError("No test matches the specification's filter.")
+        self._releases = choose(frame, spec.base, spec.new)
+        self._released = [test for release in self._releases for test in release.tests]
+        self._trends = trends(frame, spec.trend_method)
+        # A test that is in no release is shown as its last build left it.
+        last = frame[frame["label"] == frame.groupby(list(KEYS), dropna=False)["label"].transform("last")]
+        self._tests = list({test.key: test for test in tests_of(last) + self._released}.values())
+        samples = [rows for release in self._releases for rows in (release.frame, release.base_frame)]
+        store.records(
+            [id_ for test in self._tests for id_ in test.detailed]
+            + [id_ for rows in samples for id_ in testbeds.sample_ids(rows)]
+        )
+
+    def pages(self) -> list[Page]:
+        """The first page and the sections that have data."""
+        spec, store = self._spec, self._store
+        sections: dict[str, Callable[[], Page]] = {
+            "comparisons": lambda: comparisons.page(self._releases, spec.best_worst),
+            "trends": lambda: dashboard.page(self._trends),
+            "tests": self._list,
+            "testbeds": lambda: testbeds.page(store, self._releases, self._tests),
+        }
+        pages = [
+            first.page(store, spec.title, self._releases, self._trends, spec.best_worst),
+            Page(
+                "selected",
+                "Selected results",
+                [b for n, item in enumerate(spec.items, 1) for b in self._item(item, n)],
+            ),
+            *(
+                sections[name]() if name in sections else self._plots(name)
+                for name in dict.fromkeys(spec.sections)
+            ),
+        ]
+        return [page for page in pages if page.blocks]
+
+    def test_pages(self) -> Iterator[tuple[str, str, str]]:
+        """The name, title and HTML of each test's page, one at a time."""
+        by_key = {trend.key: trend for trend in self._trends}
+        for test in self._tests:
+            rig, trend = Rig.of(test.key), by_key[test.key]
+            results = plots.results(plots.Scope(self._store, rig, [test]))
+            history = dashboard.plot(trend)
+            if changes := dashboard.change_rows([trend]):
+                history.append(Table(dashboard.CHANGE_COLUMNS, changes))
+            html = render(
+                "testpage.html",
+                title=name_of(test.key),
+                top=[*virtual_note([rig]), Table(plots.RESULT_COLUMNS, results)],
+                history=history,
+                runs=test.runs,
+                shown=test.figures,
+                records=list(self._store.records(test.detailed).values()),
+            )
+            yield page_of(test.key), name_of(test.key), html
+
+    def _scopes(self, tests: list[Test], figure: str | None = None) -> list[plots.Scope]:
+        return [plots.Scope(self._store, rig, own, figure) for rig, own in by_rig(tests).items()]
+
+    def _plots(self, kind: str) -> Page:
+        title, draw, advice = plots.KINDS[kind]
+        drawn = {scope.rig: blocks for scope in self._scopes(self._released) if (blocks := draw(scope))}
+        blocks = [block for rig, own in drawn.items() for block in (Heading(rig.title), *own)]
+        return Page(kind, title, [Note(advice), *virtual_note(list(drawn)), *blocks] if drawn else [])
+
+    def _list(self) -> Page:
+        builds: dict[str, list[Test]] = {}
+        for test in self._tests:
+            builds.setdefault(test.runs[-1]["label"], []).append(test)
+        scopes = [scope for tests in builds.values() for scope in self._scopes(tests)]
+        scopes.sort(key=lambda scope: -max(test.runs[-1]["started"] for test in scope.tests).timestamp())
+        table = Table(
+            plots.RESULT_COLUMNS,
+            [row for scope in scopes for row in plots.results(scope)],
+            "results",
+            searchable=True,
+        )
+        note = Note(
+            "In the site, each test has a page with its trials, its history and the state of its DUT."
+        )
+        return Page("tests", "Tests", [note, *virtual_note([scope.rig for scope in scopes]), table])
+
+    def _filtered(self, frame: pd.DataFrame, *filters: Filter) -> pd.DataFrame:
+        if self._tags is None:
+            return frame
+        matching = {tags for tags in set(self._tags) if all(one.matches(tags) for one in filters)}
+        return frame[self._tags[frame.index].map(matching.__contains__).astype(bool)]
+
+    def _rows(self, data: DataSet, item: Item, usual: list[pd.DataFrame]) -> pd.DataFrame:
+        frame = of_builds(self._frame, data.builds) if data.builds else pd.concat(usual)
+        for column, values in data.columns.items():
+            frame = frame[frame[column].isin(values)]
+        return self._filtered(frame, data.filter, item.filter)
+
+    def _item(self, item: Item, number: int) -> list[Block]:
+        """A plot or table of the specification."""
+        name = f"selected-{number}-{slug(item.title)}"
+        released = [release.frame for release in self._releases]
+        frame = self._rows(item.data, item, [self._frame] if item.type.startswith("trend") else released)
+        blocks: list[Block]
+        if item.type == "comparison":
+            bases = released if item.base else [release.base_frame for release in self._releases]
+            base = self._rows(item.base or DataSet(), item, bases)
+            if base["id"].isin(frame["id"]).any():
+                raise InputError(
+                    f"{item.place}: 'base' and 'data' share runs. Give them other builds, testbeds or DUTs."
+                )
+            rows = comparisons.between(base, frame, item.figure)
+            blocks = comparisons.tables(rows, name, item.best_worst, 2)
+        elif item.type.startswith("trend"):
+            found = trends(frame, self._spec.trend_method, item.figure)
+            blocks = (
+                [dashboard.table(found, name)]
+                if item.type == "trends"
+                else [b for one in found for b in dashboard.plot(one)]
+            )
+        elif item.type == "results":
+            rows = [
+                row for scope in self._scopes(tests_of(frame), item.figure) for row in plots.results(scope)
+            ]
+            blocks = [Table(plots.RESULT_COLUMNS, rows, name)]
+        else:
+            blocks = [
+                b
+                for scope in self._scopes(tests_of(frame), item.figure)
+                for b in plots.KINDS[item.type][1](scope)
+            ]
+        if not any(not isinstance(block, Table) or block.rows for block in blocks):
+            self._warn(f"{item.place}: '{item.title}' has no data, and is left out.")
+            return []
+        for block in blocks:
+            if isinstance(block, Plot):
+                _lay_out(block.graph, item.layout)
+        return [Heading(item.title), *blocks]
+
+
+def _lay_out(graph: Graph, wanted: dict[str, Any]) -> None:
+    layout = graph["layout"]
+    layout |= {
+        key: wanted[name] for name, key in (("height", "height"), ("legend", "showlegend")) if name in wanted
+    }
+    axis = layout[graph["values"]]
+    if axis.get("type") == "category" or not wanted.keys() & {"scale", "min", "max"}:
+        return
+    for key in ("range", "dtick"):
+        axis.pop(key, None)
+    axis["type"] = wanted.get("scale", axis.get("type", "linear"))
+    if wanted.keys() & {"min", "max"}:
+        ends = [wanted.get("min"), wanted.get("max")]
+        axis["range"] = [math.log10(end) if end else None for end in ends] if axis["type"] == "log" else ends

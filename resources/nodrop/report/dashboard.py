@@ -1,0 +1,170 @@
+"""The trend dashboard."""
+
+from nodrop.report import overviews
+from nodrop.report.blocks import (
+    Block,
+    Cell,
+    Heading,
+    Note,
+    Page,
+    Plot,
+    Row,
+    Table,
+    Tiles,
+    percent,
+    virtual_note,
+)
+from nodrop.report.data import Rig, name_of
+from nodrop.report.render import ABSENT
+from nodrop.report.style import titled
+from nodrop.results.figures import FIGURES
+from nodrop.results.stats import Change, Trend
+from nodrop.results.stats.series import natural
+from nodrop.results.stats.trend import LONG_TERM_BUILDS, SHORT_TERM_BUILDS
+
+LEAST_BUILDS = 3
+MOST_GRAPHS = 24
+MOST_CHANGES = 100
+CHANGE_COLUMNS = ["Test", "Figure", ">Change", "Kind", "First seen in", "Began in", "Last build before"]
+_TONES = {"regression": "slower", "progression": "faster"}
+
+
+def plot(trend: Trend) -> list[Block]:
+    if trend.figure is None or len(trend.builds) < 2:
+        return []
+    return [Plot(titled(overviews.trend(trend, trend.figure), name_of(trend.key), Rig.of(trend.key).title))]
+
+
+def is_recent(trend: Trend, change: Change) -> bool:
+    return change.position >= len(trend.builds) - SHORT_TERM_BUILDS
+
+
+def change_rows(trends: list[Trend], recent: bool = False) -> list[Row]:
+    """By rig, and there the newest first."""
+    found = [
+        (trend, change)
+        for trend in trends
+        for change in trend.changes
+        if not recent or is_recent(trend, change)
+    ]
+    found.sort(key=lambda pair: (Rig.of(pair[0].key).title, -pair[0].times[pair[1].position].timestamp()))
+    return [
+        Row(
+            Rig.of(trend.key).title,
+            trend.key,
+            [
+                Cell(FIGURES[trend.figure].label),
+                Cell(percent(change.size), tone=_TONES[change.kind]),
+                Cell(change.kind, tone=_TONES[change.kind]),
+                Cell(change.build, f"{trend.times[change.position]:%Y-%m-%d}"),
+                Cell(" to ".join(dict.fromkeys((change.earliest, change.latest)))),
+                Cell(change.last_before),
+            ],
+            ["generator-limited"] * change.limited,
+            {
+                "figure": trend.figure,
+                **{name: value for name, value in vars(change).items() if name != "position"},
+            },
+        )
+        for trend, change in found
+        if trend.figure
+    ]
+
+
+def _gain(trend: Trend, fraction: float | None) -> float:
+    return (fraction or 0) * (1 if FIGURES[trend.figure or ""].higher_is_better else -1)
+
+
+def _term(trend: Trend, fraction: float | None) -> Cell:
+    gain = _gain(trend, fraction)
+    return Cell(percent(fraction), tone="faster" if gain > 0 else "slower" if gain < 0 else "")
+
+
+def _row(trend: Trend) -> Row:
+    figure, data = FIGURES[trend.figure or ""], trend.row()
+    kinds = [change.kind for change in trend.changes]
+    counts = {f"{kind}s": kinds.count(kind) for kind in _TONES}  # type: ignore[arg-type]
+    cells = [
+        Cell(figure.label),
+        Cell(figure.text(data["level"])),
+        _term(trend, trend.short_term),
+        _term(trend, trend.long_term),
+        *(Cell(str(count or ABSENT)) for count in counts.values()),
+        Cell(str(len(trend.builds))),
+    ]
+    marks = ["generator-limited"] * data["generator_limited"] + [
+        "last build is an outlier"
+    ] * trend.last_is_outlier
+    kept = {name: data[name] for name in ("figure", "level", "short_term", "long_term", "builds")}
+    return Row(Rig.of(trend.key).title, trend.key, cells, marks, kept | counts)
+
+
+def table(trends: list[Trend], download: str) -> Table:
+    """By rig, and there the worst first."""
+    ordered = sorted(
+        (trend for trend in trends if trend.builds),
+        key=lambda t: (
+            Rig.of(t.key).title,
+            _gain(t, t.short_term),
+            _gain(t, t.long_term),
+            natural(t.key.test),
+        ),
+    )
+    columns = [
+        "Test",
+        "Figure",
+        ">Level",
+        ">Short term",
+        ">Long term",
+        ">Regressions",
+        ">Progressions",
+        ">Builds",
+    ]
+    return Table(columns, [_row(trend) for trend in ordered], download)
+
+
+def page(every: list[Trend]) -> Page:
+    trends = [trend for trend in every if len(trend.builds) >= LEAST_BUILDS]
+    if not trends:
+        return Page("trends", "Trends", [])
+    recent = [change.kind for trend in trends for change in trend.changes if is_recent(trend, change)]
+    blocks: list[Block] = [
+        Note(
+            "A level is the median between two changes. The short term compares the present level with that of"
+            f" {SHORT_TERM_BUILDS} builds ago, the long term with the best of the last {LONG_TERM_BUILDS} builds."
+        ),
+        *virtual_note([Rig.of(trend.key) for trend in trends]),
+        Tiles(
+            [
+                (recent.count("regression"), f"regressions in {SHORT_TERM_BUILDS} builds", "slower"),
+                (recent.count("progression"), f"progressions in {SHORT_TERM_BUILDS} builds", "faster"),
+                (sum(trend.last_is_outlier for trend in trends), "outliers in the last build", "irregular"),
+                (sum(not (trend.changes or trend.last_is_outlier) for trend in trends), "steady tests", ""),
+            ]
+        ),
+    ]
+    if changes := change_rows(trends):
+        blocks += [Heading("Changes"), Table(CHANGE_COLUMNS, changes, "trend-changes", MOST_CHANGES)]
+    ordered = sorted(
+        trends,
+        key=lambda t: (not t.changes, not t.last_is_outlier, _gain(t, t.short_term), _gain(t, t.long_term)),
+    )
+    drawn = (
+        ordered
+        if len(ordered) <= MOST_GRAPHS
+        else [trend for trend in ordered if trend.changes][:MOST_GRAPHS]
+    )
+    if drawn:
+        rest = (
+            " The worst come first, and every test's page has its own graph."
+            if len(drawn) < len(trends)
+            else ""
+        )
+        blocks += [
+            Heading("Graphs"),
+            Note(
+                f"A ring marks the first build of a new level, and a band the builds in which it may have begun.{rest}"
+            ),
+            *(block for trend in drawn for block in plot(trend)),
+        ]
+    return Page("trends", "Trends", [*blocks, Heading("All tests"), table(trends, "trends")])

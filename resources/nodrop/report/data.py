@@ -1,0 +1,188 @@
+"""A store as the report reads it: a row for every record, and whole records only where they are shown."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from nodrop.model.errors import InputError
+from nodrop.model.record import Record
+from nodrop.report.render import digest
+from nodrop.results import load_frame
+from nodrop.results.figures import FIGURES
+from nodrop.results.stats import Key
+from nodrop.results.stats.series import mostly, natural, split
+from nodrop.results.store import parse_record, read_singles, store_files
+
+DETAILED_RUNS = 3
+UNKNOWN = (None, "", "unknown")
+
+
+class Rig(NamedTuple):
+    """A set-up. Figures from different ones are never pooled."""
+
+    testbed: str | None
+    virtual: bool | None
+    cable_limit_pps: float | None
+    generator: str | None
+    nic: str | None
+    dut: str | None
+    driver: str | None
+
+    @classmethod
+    def of(cls, key: Key) -> "Rig":
+        return cls(*(getattr(key, name) for name in cls._fields))
+
+    @property
+    def title(self) -> str:
+        parts = [self.nic, self.driver, self.generator not in UNKNOWN and f"{self.generator} generator"]
+        if self.cable_limit_pps:
+            parts.append(f"cables limited to {self.cable_limit_pps:,.0f} pps")
+        known = ", ".join(str(part) for part in parts if part and part not in UNKNOWN)
+        return (
+            f"{self.dut} on {self.testbed}"
+            + (f" ({known})" if known else "")
+            + " [virtual lab]" * bool(self.virtual)
+        )
+
+
+def name_of(key: Key) -> str:
+    """Other tools' names may lack the frame size or the cores that tell two tests apart."""
+    parts = (key.frame_size, key.cores and f"{key.cores}c")
+    return " ".join([key.test, *(part for part in parts if part and part.lower() not in key.test.lower())])
+
+
+def page_of(key: Key) -> str:
+    return f"tests/{slug(key.test)}-{digest(key)}"
+
+
+def slug(text: str) -> str:
+    return re.sub("[^a-z0-9]+", "-", text.lower())[:60].strip("-") or "x"
+
+
+@dataclass
+class Test:
+    """The runs of one test on one rig, oldest first."""
+
+    key: Key
+    figure: str | None  # its main one
+    runs: list[dict[str, Any]]  # rows of the flat list, without what is absent
+
+    @cached_property
+    def passed(self) -> list[dict[str, Any]]:
+        return [run for run in self.runs if run["status"] == "pass"]
+
+    def values(self, figure: str | None) -> list[float]:
+        """A failed run is never a number."""
+        return [run[figure] for run in self.passed if figure in run]
+
+    @cached_property
+    def figures(self) -> list[str]:
+        return [figure for figure in FIGURES if self.values(figure)]
+
+    @property
+    def marks(self) -> list[str]:
+        limits = [run.get("limited_by") for run in self.passed]
+        marks = ["generator-limited"] * ("generator" in limits)
+        marks += ["link-limited"] * mostly([limit == "link" for limit in limits])
+        return marks + ["irregular"] * any(run.get("irregular") for run in self.passed)
+
+    @property
+    def detailed(self) -> list[str]:
+        """The ids of the runs that are shown in full, newest first: the last few, and one of each outcome."""
+        last = {run["status"]: run["id"] for run in self.runs}.values()
+        ids = [run["id"] for run in reversed(self.runs)]
+        return [id_ for place, id_ in enumerate(ids) if place < DETAILED_RUNS or id_ in last]
+
+
+def tests_of(frame: pd.DataFrame) -> list[Test]:
+    rows = [
+        {str(name): value for name, value in row.items() if not pd.isna(value)}
+        for row in frame.to_dict("records")
+    ]
+    tests = [Test(series.key, series.figure, [rows[at] for at in series.rows]) for series in split(frame)]
+    return sorted(tests, key=lambda test: natural(name_of(test.key)))
+
+
+def by_rig(tests: Iterable[Test]) -> dict[Rig, list[Test]]:
+    groups: dict[Rig, list[Test]] = {}
+    for test in tests:
+        groups.setdefault(Rig.of(test.key), []).append(test)
+    return dict(sorted(groups.items(), key=lambda item: (bool(item[0].virtual), item[0].title)))
+
+
+def of_rig(frame: pd.DataFrame, tests: list[Test]) -> pd.DataFrame:
+    """The rows of the rig that these tests ran on."""
+    number: int = tests[0].runs[0]["rig"]
+    return frame[frame["rig"] == number]
+
+
+def builds_of(tests: Iterable[Test]) -> str:
+    return ", ".join(dict.fromkeys(run["label"] for test in tests for run in test.runs))
+
+
+class Store:
+    """`frame` is the flat list with two more columns: `label` names a build, and `rig` numbers a rig."""
+
+    def __init__(self, directory: Path, problems: list[str]) -> None:
+        self._directory = directory
+        self._records: dict[str, Record] = {}
+        self.frame = frame = load_frame(directory, problems)
+        if frame.empty:
+            raise InputError(f"No records in {directory}. Name the folder that `nodrop run` wrote to.")
+        self._files = store_files(directory, [])
+        # A test that ended before its DUT started names no driver, and belongs with its neighbours.
+        others = [name for name in Rig._fields if name != "driver"]
+        for names in ([*others, "run"], others):
+            drivers = frame.groupby(names, dropna=False)["driver"].transform("last")
+            frame["driver"] = frame["driver"].mask(
+                frame["driver"].isna() & (frame["status"] != "pass"), drivers
+            )
+        frame["rig"] = frame.groupby(list(Rig._fields), dropna=False).ngroup()
+        frame["label"] = frame["build"].fillna(self._versions()).fillna(frame["run"])
+
+    def _versions(self) -> "pd.Series[Any]":
+        """Runs without a build label are repeats for as long as the DUT's version stays the same."""
+        unlabelled = self.frame[self.frame["build"].isna()]
+        samples = unlabelled[unlabelled["status"] == "pass"].drop_duplicates(["rig", "run"])
+        found = {
+            id_: record.environment.versions.get("dut") or record.run
+            for id_, record in self.records(samples["id"]).items()
+        }
+        versions = unlabelled["id"].astype(object).map(found).astype(self.frame["run"].dtype)
+        own = versions.groupby([unlabelled["rig"], unlabelled["run"]]).transform("first")
+        return own.groupby(unlabelled["rig"]).ffill()
+
+    def records(self, ids: Iterable[str]) -> dict[str, Record]:
+        """Each call that meets new ids searches the store, so ask for many at once."""
+        wanted = list(ids)
+        if missing := set(wanted) - self._records.keys():
+            for record in self._search(missing):
+                if record.id in missing:
+                    self._records[record.id] = record
+                    missing.remove(record.id)
+                    if not missing:
+                        break
+        if missing:
+            raise InputError(f"Records in {self._directory} changed while the report was made. Try again.")
+        return {id_: self._records[id_] for id_ in wanted}
+
+    def record(self, id_: str) -> Record:
+        return self.records([id_])[id_]
+
+    def _search(self, ids: set[str]) -> Iterator[Record]:
+        singles, batches = self._files
+        runs = set(self.frame["run"][self.frame["id"].isin(ids)])
+        yield from read_singles([path for path in singles if path.parent.parent.name in runs], [])
+        for path in batches:
+            try:
+                rows = pq.read_table(path, columns=["record"], filters=[("id", "in", list(ids))])
+            except (OSError, ValueError):  # load_frame has named the file
+                continue
+            yield from map(parse_record, rows["record"].to_pylist())
+        yield from read_singles([path for path in singles if path.parent.parent.name not in runs], [])

@@ -1,0 +1,222 @@
+"""Graphs across tests, runs and builds."""
+
+from itertools import cycle
+from statistics import median
+
+from nodrop.report.style import (
+    BAD,
+    COLOURS,
+    GOOD,
+    PALETTE,
+    QUIET,
+    Graph,
+    axis,
+    graph,
+    rate_axis,
+    row_axis,
+    text,
+)
+from nodrop.results.figures import FIGURES
+from nodrop.results.stats import Trend
+
+TICKS = 16  # builds named on a trend's axis
+
+
+def value_axis(figure: str, virtual: bool | None, name: str | None = None) -> Graph:
+    label, unit = name or FIGURES[figure].label, FIGURES[figure].unit
+    return rate_axis(label, bool(virtual)) if unit == "pps" else axis(f"{label} ({unit})", bool(virtual))
+
+
+def boxes(rows: list[tuple[str, dict[str, list[float]]]], virtual: bool | None) -> Graph:
+    """For each named row, a box and the points of each figure's runs. The figures share a unit."""
+    traces: dict[str, Graph] = {}
+    middles, medians = [], []
+    end = 0.0
+    for _, figures in rows:
+        for place, (figure, values) in enumerate(figures.items()):
+            trace = traces.setdefault(figure, _box(figure))
+            trace["x"] += values
+            trace["y"] += [end + place] * len(values)
+            words = (
+                f"{FIGURES[figure].text(median(values))} <span style='color:{QUIET}'>n={len(values)}</span>"
+            )
+            medians.append(
+                {
+                    "text": words,
+                    "y": end + place,
+                    "x": 1,
+                    "xref": "paper",
+                    "xanchor": "left",
+                    "showarrow": False,
+                }
+            )
+        middles.append(end + (len(figures) - 1) / 2)
+        end += len(figures) + 0.4
+    first = next(iter(traces))
+    every = [value for trace in traces.values() for value in trace["x"]]
+    return graph(
+        list(traces.values()),
+        "xaxis",
+        height=round(105 + 21 * end),
+        margin={"l": 60, "r": 145, "t": 36, "b": 50},
+        xaxis=value_axis(first, virtual, "Rate" if len(traces) > 1 else None) | _around(every),
+        yaxis=row_axis(middles, [text(name) for name, _ in rows], end - 0.6),
+        annotations=medians,
+    )
+
+
+def _around(values: list[float]) -> Graph:
+    """Close enough to show the spread, and never so close that noise looks like a change."""
+    margin = 0.03 * max(values) + 0.05 * (max(values) - min(values))
+    return {"range": [min(values) - margin, max(values) + margin]} if margin > 0 else {}
+
+
+def _box(figure: str) -> Graph:
+    return {
+        "type": "box",
+        "orientation": "h",
+        "name": FIGURES[figure].label,
+        "x": [],
+        "y": [],
+        "width": 0.75,
+        "boxpoints": "all",
+        "pointpos": 0,
+        "jitter": 0.5,
+        "line": {"width": 1.3},
+        "marker": {"color": COLOURS[figure], "size": 4},
+        "hoverinfo": "x",
+    }
+
+
+def speedup(families: dict[str, dict[int, float]], figure: str, virtual: bool | None) -> Graph:
+    """Rate against cores. The ideal grows in proportion from the fewest cores that were measured."""
+    lines: list[Graph] = []
+    for (name, rates), colour in zip(families.items(), cycle(PALETTE)):
+        fewest = min(rates)
+        shared: Graph = {"x": list(rates), "legendgroup": text(name)}
+        lines += [
+            shared
+            | {
+                "name": "Ideal",
+                "y": [rates[fewest] * cores / fewest for cores in rates],
+                "mode": "lines",
+                "line": {"color": colour, "dash": "dot", "width": 1.2},
+                "showlegend": False,
+                "hovertemplate": "%{y:,.0f}",
+            },
+            shared
+            | {
+                "name": text(name),
+                "y": list(rates.values()),
+                "mode": "lines+markers",
+                "line": {"color": colour},
+                "hovertemplate": "%{y:,.0f} on %{x} cores<extra></extra>",
+            },
+        ]
+    ticks = sorted({cores for rates in families.values() for cores in rates})
+    return graph(
+        lines,
+        xaxis=axis("Cores (dotted: the ideal)", tickvals=ticks, rangemode="normal"),
+        yaxis=value_axis(figure, virtual),
+        legend={"x": 1.01, "y": 1, "tracegroupgap": 0},
+    )
+
+
+def density(cells: dict[tuple[int, int], tuple[float, bool]], figure: str, virtual: bool | None) -> Graph:
+    """A matrix of (value, marked) by service instances and functions in each."""
+    rows, columns = (sorted(set(numbers)) for numbers in zip(*cells, strict=True))
+    grid = [[cells.get((row, column)) for column in columns] for row in rows]
+    matrix = {
+        "type": "heatmap",
+        "x": list(map(str, columns)),
+        "y": list(map(str, rows)),
+        "z": [[cell and cell[0] for cell in line] for line in grid],
+        "text": [
+            [FIGURES[figure].text(cell[0]) + "*" * cell[1] if cell else "" for cell in line] for line in grid
+        ],
+        "texttemplate": "%{text}",
+        "hovertemplate": "%{y} instances of %{x}: %{text}<extra></extra>",
+        "hoverongaps": False,
+        "colorscale": [[0, "#eaf3fb"], [1, "#0b5cad"]],
+        "showscale": False,
+        "xgap": 3,
+        "ygap": 3,
+    }
+    plain: Graph = {"type": "category", "showgrid": False, "ticks": ""}
+    return graph(
+        [matrix],
+        height=100 + 44 * len(rows),
+        showlegend=False,
+        margin={"l": 60, "r": 20, "t": 20, "b": 50},
+        xaxis=axis("Network functions in each instance", bool(virtual), **plain),
+        yaxis=axis("Service instances", autorange="reversed", **plain),
+    )
+
+
+def trend(found: Trend, figure: str) -> Graph:
+    """Each build's median, the levels between changes, and a band over the builds where each change began."""
+    builds = [text(build) for build in found.builds]
+    points = [
+        {
+            "name": name,
+            "mode": "markers",
+            "x": places,
+            "y": [found.values[place] for place in places],
+            "marker": {"color": PALETTE[0], "size": 6, "symbol": symbol},
+            "hovertext": [
+                f"{builds[at]}, {found.times[at]:%Y-%m-%d}, {found.runs[at]} run(s)" for at in places
+            ],
+            "hovertemplate": "%{y:,.5~r}<br>%{hovertext}<extra></extra>",
+        }
+        for name, symbol, limited in (("Build", "circle", False), ("Generator-limited", "circle-open", True))
+        if (places := [place for place, flag in enumerate(found.limited) if flag == limited])
+    ]
+    levels = {
+        "name": "Level",
+        "mode": "lines",
+        "x": [x for part in found.segments for x in (part.start - 0.4, part.stop - 0.6, None)],
+        "y": [y for part in found.segments for y in (part.level, part.level, None)],
+        "line": {"color": QUIET, "width": 1.5},
+        "hoverinfo": "skip",
+    }
+    colours = {"regression": BAD, "progression": GOOD}
+    marks = [
+        {
+            "name": kind.capitalize(),
+            "mode": "markers",
+            "x": [change.position for change in changes],
+            "y": [found.values[change.position] for change in changes],
+            "marker": {"color": colour, "size": 16, "symbol": "circle-open", "line": {"width": 2.5}},
+            "hoverinfo": "skip",
+        }
+        for kind, colour in colours.items()
+        if (changes := [change for change in found.changes if change.kind == kind])
+    ]
+    bands = [
+        {
+            **{"type": "rect", "layer": "below", "line": {"width": 0}, "yref": "paper", "y0": 0, "y1": 1},
+            "x0": found.builds.index(change.earliest) - 0.5,
+            "x1": found.builds.index(change.latest) + 0.5,
+            "fillcolor": colours[change.kind],
+            "opacity": 0.12,
+        }
+        for change in found.changes
+    ]
+    ticks = list(range(len(builds)))[:: -(1 + (len(builds) - 1) // TICKS)]
+    names = [
+        text(build if len(build) <= 24 else f"{build[:23]}\N{HORIZONTAL ELLIPSIS}") for build in found.builds
+    ]
+    return graph(
+        [levels, *points, *marks],
+        height=320,
+        xaxis=axis(
+            "Build",
+            tickvals=ticks,
+            ticktext=[names[at] for at in ticks],
+            range=[-0.7, len(builds) - 0.3],
+            showgrid=False,
+            zeroline=False,
+        ),
+        yaxis=value_axis(figure, found.key.virtual) | _around(found.values),
+        shapes=bands,
+    )

@@ -1,0 +1,280 @@
+"""The kinds of plot. Each takes the tests of one rig, and gives nothing where they lack its data."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import TypeVar
+
+from nodrop.model.record import LatencyRecord, Record
+from nodrop.report import graphs, overviews
+from nodrop.report.blocks import Block, Cell, Note, Plot, Row, Table
+from nodrop.report.data import Rig, Store, Test, builds_of, name_of
+from nodrop.report.render import ABSENT, milliseconds, number
+from nodrop.report.style import PALETTE, Graph, titled
+from nodrop.results.figures import FIGURES, LATENCY_LOADS
+from nodrop.results.stats.series import natural
+
+T = TypeVar("T")
+ROWS_A_GRAPH = 14
+THROUGHPUTS = (
+    "ndr_pps",
+    "pdr_pps",
+    "mrr_pps",
+    "received_pps",
+    "bandwidth_gbps",
+    "connections_per_s",
+    "requests_per_s",
+)
+_CORES = re.compile(r"(?i)(?<![a-z0-9])(?:\d+t)?\d+c(?![a-z0-9])-?")
+_COUNTS = re.compile(r"(?i)(?<![a-z0-9])\d+(?=(?:ch|pl|vh|mif|vm|dcr|drc|lxc)(?:\d+t)?(?![a-z]))")
+
+
+@dataclass
+class Scope:
+    store: Store
+    rig: Rig
+    tests: list[Test]
+    figure: str | None = None  # in place of a plot's usual ones
+
+    @property
+    def title(self) -> str:
+        return f"{self.rig.title}, build {builds_of(self.tests)}"
+
+    def plot(self, graph: Graph | None, title: str) -> list[Block]:
+        return [Plot(titled(graph, title, self.title))] if graph else []
+
+    def newest(self) -> list[tuple[Test, Record]]:
+        """Each test that passed, with the last run that did."""
+        tests = [test for test in self.tests if test.passed]
+        records = self.store.records(test.passed[-1]["id"] for test in tests)
+        return list(zip(tests, records.values(), strict=True))
+
+
+def _label(test: Test, name: str | None = None, marks: Sequence[str] = ()) -> str:
+    every = dict.fromkeys([*test.marks, *marks])
+    return (name or name_of(test.key)) + "".join(f" ({mark})" for mark in every)
+
+
+def _chunks(items: list[T], most: int) -> Iterator[list[T]]:
+    """Of even sizes, so that no graph is left with one row."""
+    count = -(-len(items) // most)
+    return (items[len(items) * part // count : len(items) * (part + 1) // count] for part in range(count))
+
+
+def _boxes(scope: Scope, usual: Sequence[str], title: str) -> list[Block]:
+    wanted = [scope.figure] if scope.figure else usual
+    groups: dict[tuple[str, ...], list[tuple[str, dict[str, list[float]]]]] = {}
+    # Rates of other frame sizes and core counts differ too much to share an axis, unless they are few.
+    few = len(scope.tests) <= ROWS_A_GRAPH
+    for test in scope.tests:
+        point = [test.key.frame_size, test.key.cores and f"{test.key.cores} core{'s' * (test.key.cores > 1)}"]
+        for unit in dict.fromkeys(FIGURES[figure].unit for figure in test.figures if figure in wanted):
+            values = {f: test.values(f) for f in test.figures if f in wanted and FIGURES[f].unit == unit}
+            name = ", ".join([title, *(part for part in point if part and not few)])
+            groups.setdefault((name, unit), []).append((_label(test), values))
+    return [
+        block
+        for (name, _), rows in sorted(groups.items(), key=lambda item: natural(item[0][0]))
+        for chunk in _chunks(rows, ROWS_A_GRAPH)
+        for block in scope.plot(overviews.boxes(chunk, scope.rig.virtual), name)
+    ]
+
+
+def throughput(scope: Scope) -> list[Block]:
+    return _boxes(scope, THROUGHPUTS, "Throughput")
+
+
+def speedup(scope: Scope) -> list[Block]:
+    families: dict[tuple[str, str], dict[str, dict[int, Test]]] = {}
+    for test in sorted(scope.tests, key=lambda test: test.key.cores or 0):
+        figure = scope.figure or test.figure
+        if test.key.cores and figure in THROUGHPUTS and test.values(figure):
+            name = _CORES.sub("", name_of(test.key)).strip()
+            families.setdefault((figure, test.key.frame_size or ""), {}).setdefault(name, {})[
+                test.key.cores
+            ] = test
+    blocks: list[Block] = []
+    for (figure, frame_size), named in families.items():
+        for chunk in _chunks([item for item in named.items() if len(item[1]) > 1], len(PALETTE)):
+            lines, rows = {}, []
+            counts = sorted({cores for _, tests in chunk for cores in tests})
+            for name, tests in chunk:
+                rates = {cores: fmean(test.values(figure)) for cores, test in tests.items()}
+                first = tests[min(tests)]
+                marks = list(dict.fromkeys(mark for test in tests.values() for mark in test.marks))
+                lines[_label(first, name, marks)] = rates
+                rows.append(
+                    Row(scope.title, first.key, [_gain(rates, n, figure) for n in counts], marks, name=name)
+                )
+            title = ", ".join(filter(None, [f"{FIGURES[figure].label} by cores", frame_size]))
+            blocks += scope.plot(overviews.speedup(lines, figure, scope.rig.virtual), title)
+            blocks.append(Table(["Test", *(f">{n} core{'s' * (n > 1)}" for n in counts)], rows))
+    return blocks
+
+
+def _gain(rates: dict[int, float], cores: int, figure: str) -> Cell:
+    fewest = min(rates)
+    if cores not in rates:
+        return Cell(ABSENT)
+    if cores == fewest or not rates[fewest]:
+        return Cell(FIGURES[figure].text(rates[cores]))
+    gain = rates[cores] / rates[fewest]
+    return Cell(FIGURES[figure].text(rates[cores]), f"{gain:.2f}x, {gain * fewest / cores:.0%} of ideal")
+
+
+def latency(scope: Scope) -> list[Block]:
+    loads: dict[str, list[tuple[str, LatencyRecord]]] = {}
+    plotted = set()
+    for test, record in scope.newest():
+        entries = {
+            (entry.reference, entry.percent): entry for entry in record.latency if any(entry.directions)
+        }
+        if entries:
+            highest = max(entries.values(), key=lambda entry: entry.load_pps)
+            entry = next((entries[load] for load in LATENCY_LOADS if load in entries), highest)  # type: ignore[index]
+            loads.setdefault(graphs.load_name(entry), []).append((_label(test), entry))
+            plotted.add(test.key)
+    blocks = [
+        block
+        for load, rows in loads.items()
+        for chunk in _chunks(rows, ROWS_A_GRAPH)
+        for block in scope.plot(graphs.latency(chunk, bool(scope.rig.virtual)), f"Latency at {load}")
+    ]
+    means_only = [test for test in scope.tests if test.key not in plotted]
+    return blocks + _boxes(Scope(scope.store, scope.rig, means_only), ["latency_avg_us"], "Mean latency")
+
+
+def soak(scope: Scope) -> list[Block]:
+    blocks = (
+        _boxes(scope, ["soak_pps"], "Critical load")
+        if any(test.values("soak_pps") for test in scope.tests)
+        else []
+    )
+    for test, record in scope.newest():
+        blocks += scope.plot(graphs.soak(record), f"Convergence of {_label(test)}")
+    return blocks
+
+
+def loss(scope: Scope) -> list[Block]:
+    curves = [record for _, record in scope.newest() if record.loss_curve]
+    plots = (scope.plot(graphs.loss_curves(chunk), "Frame loss") for chunk in _chunks(curves, len(PALETTE)))
+    return [block for blocks in plots for block in blocks]
+
+
+def back_to_back(scope: Scope) -> list[Block]:
+    rows = [
+        Row(
+            scope.title,
+            test.key,
+            [
+                Cell(number(found.burst_rate_pps)),
+                Cell(number(found.mean_frames), f"{len(found.longest_frames)} repeats"),
+                Cell(number(found.stdev_frames, 1)),
+                Cell(milliseconds(found.implied_buffer_s)),
+                Cell(milliseconds(found.corrected_buffer_s)),
+            ],
+            test.marks,
+        )
+        for test, record in scope.newest()
+        if (found := record.back_to_back)
+    ]
+    columns = ["Test", ">Burst rate (pps)", ">Frames", ">Deviation", ">Buffer (ms)", ">Corrected (ms)"]
+    return _boxes(scope, ["burst_frames"], "Longest burst without loss") + (
+        [Table(columns, rows)] if rows else []
+    )
+
+
+def density(scope: Scope) -> list[Block]:
+    matrices: dict[tuple[str, str], dict[tuple[int, int], tuple[float, bool]]] = {}
+    for test, record in scope.newest():
+        figure = scope.figure or test.figure
+        shapes = (re.fullmatch(r"(?i)(\d{1,4})R(\d{1,4})C", tag) for tag in record.tags)
+        if (shape := next(filter(None, shapes), None)) and figure and test.values(figure):
+            family = re.sub(r"(?i)\b\d+R\d+C\b", "NRNC", _COUNTS.sub("N", name_of(test.key)))
+            place = int(shape[1]), int(shape[2])
+            # Tests that differ in something else than their counts must not hide each other.
+            if place in matrices.get((family, figure), {}):
+                family = name_of(test.key)
+            matrices.setdefault((family, figure), {})[place] = fmean(test.values(figure)), bool(test.marks)
+    blocks: list[Block] = []
+    for (family, figure), cells in matrices.items():
+        if len(cells) > 1:
+            title = f"{FIGURES[figure].label} of {family}"
+            blocks += scope.plot(overviews.density(cells, figure, scope.rig.virtual), title)
+            if any(marked for _, marked in cells.values()):
+                blocks.append(Note("* Irregular, or limited by the generator or the link."))
+    return blocks
+
+
+def results(scope: Scope) -> list[Row]:
+    """A row for each figure of each test, or for its outcome if it has none."""
+    rows = []
+    for test in scope.tests:
+        failed = sum(run["status"] == "fail" for run in test.runs)
+        marks = test.marks + (
+            [f"failed {failed} of {len(test.runs)}"] if failed else [] if test.passed else ["skipped"]
+        )
+        build = builds_of([test])
+        figures = [figure for figure in test.figures if scope.figure in (None, figure)]
+        for figure in figures:
+            values = test.values(figure)
+            mean, deviation = fmean(values), stdev(values) if len(values) > 1 else None
+            shown = FIGURES[figure]
+            words = (
+                shown.label,
+                shown.text(mean),
+                ABSENT if deviation is None else shown.text(deviation),
+                len(values),
+            )
+            data = {"build": build, "figure": figure, "mean": mean, "stdev": deviation, "runs": len(values)}
+            rows.append(Row(scope.title, test.key, [Cell(str(word)) for word in words], marks, data))
+        if not (test.figures or scope.figure):
+            rows.append(Row(scope.title, test.key, [Cell(ABSENT)] * 4, marks, {"build": build}))
+    return rows
+
+
+RESULT_COLUMNS = ["Test", "Figure", ">Mean", ">Deviation", ">Runs"]
+
+# The name of a kind of plot -> its page's title, its function, and how to read it.
+KINDS: dict[str, tuple[str, Callable[[Scope], list[Block]], str]] = {
+    "throughput": (
+        "Throughput",
+        throughput,
+        "A point is a run, and a box spans the quartiles of the runs. The median and the number of runs stand on"
+        " the right. NDR is the highest rate without loss, PDR that with little loss, and MRR what is received at"
+        " the highest load.",
+    ),
+    "speedup": (
+        "Multi-core speed-up",
+        speedup,
+        "The mean rate by the number of worker cores. The ideal grows in proportion from the fewest cores.",
+    ),
+    "latency": (
+        "Latency",
+        latency,
+        "One-way delay in each test's last passed run. West is the generator's first port. A test's own page has"
+        " the other loads.",
+    ),
+    "soak": (
+        "Soak",
+        soak,
+        "The critical load is that at which the target loss is expected. Convergence is of the last passed run.",
+    ),
+    "loss": (
+        "Loss curves",
+        loss,
+        "The share of frames lost at each load, in each test's last passed run. An open point had a fault.",
+    ),
+    "back-to-back": (
+        "Back-to-back",
+        back_to_back,
+        "The longest burst that passes without loss, and the buffer time that it implies (RFC 2544, RFC 9004)."
+        " The table is of the last passed run.",
+    ),
+    "density": (
+        "Service density",
+        density,
+        "The mean rate by the number of service instances, and of network functions in each.",
+    ),
+}

@@ -1,0 +1,86 @@
+"""The templates, and the plotly.js that their pages load."""
+
+import hashlib
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from nodrop import __version__
+from nodrop.model.record import Record
+from nodrop.report import graphs
+from nodrop.results import figures, summary
+from nodrop.results.store import started_utc
+
+PLOTLY = "plotly.min.js"
+ABSENT = "\N{EN DASH}"
+
+
+def render(template: str, **values: Any) -> str:
+    html = _templates().get_template(f"{template}.jinja").render(values)
+    return html.encode(errors="replace").decode()  # undecodable DUT output leaves lone surrogates
+
+
+def source(template: str) -> str:
+    return (files("nodrop.report") / "templates" / f"{template}.jinja").read_text(encoding="utf-8")
+
+
+def copy_plotly(folder: Path) -> None:
+    (folder / PLOTLY).write_bytes((files("plotly") / "package_data" / PLOTLY).read_bytes())
+
+
+def number(value: float | None, decimals: int = 0) -> str:
+    return ABSENT if value is None else f"{value:,.{decimals}f}"
+
+
+def milliseconds(seconds: float | None) -> str:
+    return number(None if seconds is None else seconds * 1000, 3)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:12]
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("nodrop.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.filters.update(
+        anchor=lambda record: f"test-{digest(record.id)}",
+        number=number,
+        ms=milliseconds,
+        percent=lambda ratio: f"{ratio * 100:.4g}%",
+        gbps=lambda rate: "" if rate is None else f"{rate:,.{2 if rate >= 1 else 4}f} Gbit/s",
+        started=lambda record: f"{started_utc(record):%Y-%m-%d %H:%M:%S} UTC",
+    )
+    templates.globals.update(
+        figures=figures, summary=summary, graphs=graphs, facts=facts, version=__version__, plotly=PLOTLY
+    )
+    return templates
+
+
+def facts(records: list[Record]) -> dict[str, list[str]]:
+    """Every value that each fact of the testbed had, so that a change in the middle of a run shows."""
+    found: dict[str, list[str]] = {}
+    for record in records:
+        lab = record.environment
+        pairs = [
+            *((f"Version of {name}", version) for name, version in lab.versions.items()),
+            ("Nodes", lab.nodes),
+            ("NIC", record.identity.nic),
+            ("NIC driver", record.identity.driver),
+            *((f"{node} {key}", value) for node, host in lab.hosts.items() for key, value in host.items()),
+        ]
+        for name, value in pairs:
+            if value and str(value) not in found.setdefault(name, []):
+                found[name].append(str(value))
+    return found

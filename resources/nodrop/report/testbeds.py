@@ -1,0 +1,57 @@
+"""What the results were measured on."""
+
+import pandas as pd
+
+from nodrop.model.record import Record
+from nodrop.report.blocks import Block, Facts, Heading, Note, Page, virtual_note
+from nodrop.report.data import Store, Test, by_rig, of_rig
+from nodrop.report.releases import Release
+from nodrop.report.render import facts
+
+CALIBRATION = "calibration."
+STEADY = ("cpu", "kernel", "os", "arch")  # a host that differs in these is another testbed
+
+
+def sample_ids(frame: pd.DataFrame) -> list[str]:
+    """A record of each run on each rig: a passed one if there is any, since it knows the most."""
+    ordered = frame.iloc[(frame["status"] != "pass").to_numpy().argsort(kind="stable")]
+    return list(ordered.drop_duplicates(["rig", "run"])["id"])
+
+
+def _samples(store: Store, frame: pd.DataFrame, tests: list[Test]) -> list[Record]:
+    return list(store.records(sample_ids(of_rig(frame, tests))).values())
+
+
+def drift(store: Store, release: Release) -> list[Block]:
+    """A warning for each testbed that kept its name while its hosts changed."""
+    notes: list[Block] = []
+    frame = pd.concat([release.base_frame, release.frame])
+    for rig, tests in by_rig(release.tests).items():
+        changed = [
+            f"{name} was {' and then '.join(values)}"
+            for name, values in facts(_samples(store, frame, tests)).items()
+            if len(values) > 1 and name.rpartition(" ")[2] in STEADY
+        ]
+        if changed:
+            notes.append(
+                Note(f"The runs of {rig.title} were made on unlike hosts: {'; '.join(changed)}.", "warning")
+            )
+    return notes
+
+
+def page(store: Store, releases: list[Release], newest: list[Test]) -> Page:
+    """`newest` has every test, so that a rig that is in no release is described too."""
+    blocks: list[Block] = []
+    for rig, tests in by_rig(newest).items():
+        records = [record for release in releases for record in _samples(store, release.frame, tests)]
+        records = records or [store.record(test.detailed[0]) for test in tests]
+        known = {name: "; ".join(values) for name, values in facts(records).items()}
+        calibration = {
+            name.replace(CALIBRATION, ""): words for name, words in known.items() if f" {CALIBRATION}" in name
+        }
+        rest = {name: words for name, words in known.items() if f" {CALIBRATION}" not in name}
+        blocks += [Heading(rig.title), *virtual_note([rig])]
+        blocks.append(Facts(rest | ({} if calibration else {"Calibration": "not calibrated"})))
+        if calibration:
+            blocks += [Heading("Calibration", 2), Facts(calibration)]
+    return Page("testbeds", "Testbeds", blocks)

@@ -1,0 +1,173 @@
+"""The site and the PDF in a real browser."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from nodrop.cli import main
+from nodrop.report import write_report
+from nodrop.report.pdf import BROWSERS, chromium_command
+from tests.unit.report import stores
+
+pytestmark = pytest.mark.skipif(not any(map(shutil.which, BROWSERS)), reason="needs the package chromium")
+SAMPLES = Path(__file__).parents[3] / "shared" / "samples" / "results"
+MARKUP = "<img src=http://nowhere.invalid/x onerror=console.error(1)></script>"
+
+
+class Tab:
+    """Chromium's DevTools protocol, over a pair of pipes."""
+
+    def __init__(self, commands, replies):
+        self.commands, self.replies, self.pending = commands, replies, b""
+        self.numbers, self.events, self.session = count(1), [], {}
+        target = self.call("Target.createTarget", url="about:blank")
+        self.session = self.call("Target.attachToTarget", flatten=True, **target)
+        for domain in ("Page", "Runtime", "Log", "Network"):
+            self.call(f"{domain}.enable")
+
+    def receive(self):
+        while b"\0" not in self.pending:
+            data = os.read(self.replies, 1 << 20)
+            assert data, "Chromium ended"
+            self.pending += data
+        message, self.pending = self.pending.split(b"\0", 1)
+        self.events.append(json.loads(message))
+        return self.events[-1]
+
+    def call(self, method, **params):
+        number = next(self.numbers)
+        os.write(
+            self.commands,
+            json.dumps({"id": number, "method": method, "params": params, **self.session}).encode() + b"\0",
+        )
+        while (reply := self.receive()).get("id") != number:
+            pass
+        return reply["result"]
+
+    def run(self, script):
+        result = self.call("Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True)
+        assert "exceptionDetails" not in result
+        return result["result"].get("value")
+
+    def open(self, path):
+        self.events.clear()
+        self.call("Page.navigate", url=path.as_uri())
+        while not self.seen("Page.loadEventFired"):
+            self.receive()
+
+    def seen(self, *methods):
+        return [event["params"] for event in self.events if event.get("method") in methods]
+
+    def complaints(self):
+        """What went to the console, and what was requested from anywhere but the disk."""
+        urls = [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]
+        said = self.seen("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
+        return said + [url for url in urls if not url.startswith(("file:", "data:"))]
+
+
+@contextmanager
+def browser(profile):
+    (its_input, commands), (replies, its_output) = os.pipe(), os.pipe()
+    command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", *chromium_command(profile)]
+    with subprocess.Popen(
+        [*command, "--remote-debugging-pipe"],
+        stdin=its_input,
+        stdout=its_output,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as process:
+        os.close(its_input)
+        os.close(its_output)
+        try:
+            yield Tab(commands, replies)
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            os.close(commands)
+            os.close(replies)
+
+
+@pytest.fixture(scope="module")
+def tab(tmp_path_factory):
+    with browser(tmp_path_factory.mktemp("profile")) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    records = [*stores.release(), *stores.runs(MARKUP, [1e6], "b10", 10, message=MARKUP)]
+    store = stores.save(tmp_path_factory.mktemp("store"), records)
+    assert main(["report", str(store), "--pdf"]) == 0
+    return store / "report"
+
+
+def draw(tab, path):
+    """Draw every graph of a page, and return how many there are."""
+    tab.open(path)
+    tab.run("document.querySelectorAll('details').forEach(part => part.open = true); drawAll().then(() => 0)")
+    drawn = tab.run("[...document.querySelectorAll('.graph')].map(box => !!box.querySelector('.trace, .hm'))")
+    assert all(drawn), path.name
+    assert tab.complaints() == [], path.name
+    return len(drawn)
+
+
+def test_the_browser_would_notice(tab, tmp_path):
+    (tmp_path / "bad.html").write_text('<script src="missing.js"></script><script>nonsense()</script>')
+    tab.open(tmp_path / "bad.html")
+    assert len(tab.complaints()) == 2
+
+
+def test_pages_draw_offline_without_an_error(tab, site):
+    tests = [
+        next(site.glob(f"tests/{name}*")) for name in ("64b-1c-ip6base", "*-soak", "*-losscurve", "img-src")
+    ]
+    graphs = {path.stem: draw(tab, path) for path in [*site.glob("*.html"), *tests]}
+    without = {name for name, number in graphs.items() if not number}
+    assert without == {"index", "comparisons", "tests", "testbeds"}
+    assert len(graphs) == 16
+
+
+def test_graphs_appear_by_themselves_and_the_filter_filters(tab, site):
+    tab.open(site / "throughput.html")
+    shown = (
+        "new Promise(done => setInterval(() => document.querySelector('.boxlayer .trace') && done(true), 20))"
+    )
+    assert tab.run(shown)
+    tab.open(site / "tests.html")
+    tab.run("filter.value = 'NAT44'; filter.dispatchEvent(new Event('input'))")
+    assert tab.run("[...document.querySelectorAll('tr:not([hidden]) a')].map(a => a.text)") == [
+        "64B-1c-nat44-mrr"
+    ]
+
+
+def test_the_page_of_a_run_draws(tab, tmp_path):
+    assert draw(tab, write_report(stores.runs("64B-1c-ip4base-ndrpdr", [12e6]), tmp_path)) == 3
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the shared samples")
+def test_imported_samples_draw(tab, tmp_path):
+    files = [str(path) for path in SAMPLES.iterdir() if path.suffix in (".json", ".xml")]
+    assert main(["import", *files, "--results", str(tmp_path)]) == 0
+    assert main(["report", str(tmp_path)]) == 0
+    pages = [tmp_path / "report" / f"{name}.html" for name in ("index", "throughput", "latency")]
+    assert sum(draw(tab, path) for path in [*pages, *tmp_path.glob("report/tests/*l3fwd*")]) >= 3
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs the package poppler-utils")
+def test_the_pdf_has_the_graphs_of_the_site(site):
+    printed = subprocess.run(
+        ["pdftotext", site / "report.pdf", "-"], capture_output=True, text=True, check=True
+    ).stdout
+    graphs = [graph for path in site.glob("*.html") for graph in stores.Html(path).graphs]
+    assert len(graphs) > 10
+    for graph in graphs:
+        assert graph["layout"]["title"]["text"] in printed
+        assert graph["layout"]["xaxis"]["title"]["text"] in printed
+    assert "VPP crashed." in printed
+    assert b"file://" not in (site / "report.pdf").read_bytes()

@@ -16,7 +16,8 @@ from nodrop.report.render import digest
 from nodrop.results import load_frame
 from nodrop.results.figures import FIGURES
 from nodrop.results.stats import Key
-from nodrop.results.stats.series import mostly, natural, split
+from nodrop.results.stats.series import natural, split
+from nodrop.results.stats.verdict import mostly
 from nodrop.results.store import parse_record, read_singles, store_files
 
 DETAILED_RUNS = 3

@@ -7,7 +7,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from nodrop.gate.builds import find_build
+from nodrop.gate.stage import Stage
+from nodrop.model.options import Options
 from nodrop.results.store import load_records
+from nodrop.testbed import Session
 from tests.support.cli import nodrop
 
 TEST = "64B-1c-eth-l2patch-mrr"
@@ -99,3 +103,22 @@ def test_a_link_to_the_systems_program_is_no_build(tmp_path):
 def test_bisect_finds_the_first_slow_build(tmp_path):
     builds = [build(tmp_path / f"v{n}", share) for n, share in enumerate((1, 0.7, 0.7))]
     assert "First bad build: v1\n" in command(tmp_path, "bisect", "--builds", *builds, status=1)
+
+
+@pytest.mark.parametrize("run_mount", ["exec", "noexec"])
+def test_a_build_brings_its_libraries_and_leaves_nothing(tmp_path, monkeypatch, run_mount):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    folder = build(tmp_path / "a", script='#!/bin/sh\ncat "$LD_LIBRARY_PATH/libown.so"\n')
+    (folder / "lib").mkdir()
+    (folder / "lib" / "libown.so.1").write_text("own")
+    (folder / "lib" / "libown.so").symlink_to(folder / "lib" / "libown.so.1")
+    with Session(Options(dut="testpmd", generator="builtin", results=tmp_path)) as session:
+        [host], stage, chosen = session.connect().dut_hosts, Stage(session), find_build(str(folder))
+        host.run(["mount", "-n", "-o", f"remount,bind,{run_mount}", "/run"])  # the lab node's own
+        stage.use(chosen)
+        shutil.rmtree(folder)
+        assert host.query("dpdk-testpmd") == "own"
+        private = host.program("dpdk-testpmd").removesuffix("/bin/dpdk-testpmd")
+        assert private.startswith("/run/") == (run_mount == "exec")
+        stage.remove(chosen)
+        assert host.resolve(private) is None

@@ -9,6 +9,7 @@ from nodrop.cli.results import add_store_argument
 from nodrop.model.errors import InputError
 from nodrop.results.figures import FIGURES
 from nodrop.results.stats import Trend, trends
+from nodrop.results.stats.changepoints import LEAST_POINTS
 from nodrop.results.stats.text import percent, setup_title
 
 _HEADS = ("Test", "Figure", "Builds", "Level", "Short term", "Long term", "Changes")
@@ -39,6 +40,8 @@ def _notes(trend: Trend) -> list[str]:
         began = f", begun between {change.earliest} and {change.latest}" * (change.earliest != change.latest)
         limited = "; a level is the generator's, not the DUT's" * change.limited
         notes.append(f"{change.kind} of {percent(change.size)} at build {change.build}{began}{limited}")
+    if 0 < len(trend.builds) < LEAST_POINTS:
+        notes.append(f"a trend needs {LEAST_POINTS} builds; 'nodrop compare' judges two")
     if trend.last_is_outlier:
         notes.append(
             f"build {trend.builds[-1]} is far from the level: the next will tell a dip from a change"

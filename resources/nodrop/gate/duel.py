@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from nodrop.model.errors import InputError, LabError
 from nodrop.model.record import Failure, Record, Status
 from nodrop.results.figures import FIGURES, figures
-from nodrop.results.stats.verdict import Comparison, Criteria, compare, mostly
+from nodrop.results.stats.verdict import Comparison, Criteria, compare, mostly, noise, usual_noise
 
 Outcome = Literal["regression", "broken", "lab fault", "inconclusive", "progression", "same", "skipped"]
 
@@ -52,6 +52,7 @@ class Standing:
     figure: str | None = None
     result: Comparison = field(default_factory=lambda: Comparison("inconclusive", reason="Not run."))
     settled: bool = False
+    noise: float | None = None
     wall_s: float = 0.0
 
     def explain(self, text: str) -> None:
@@ -91,13 +92,15 @@ class Duel:
         figure = standing.figure = rules.figure or next((name for name in FIGURES if name in known), None)
         old, now = ([sample for sample in side if figure in sample.figures] for side in sides)
         old_limited, now_limited = (mostly([sample.limited for sample in side]) for side in (old, now))
+        values = [[sample.figures[figure or ""] for sample in side] for side in (old, now)]
+        standing.noise = noise(*values)
         standing.result = result = compare(
-            [sample.figures[figure or ""] for sample in old],
-            [sample.figures[figure or ""] for sample in now],
+            *values,
             higher_is_better=figure is None or FIGURES[figure].higher_is_better,
             # Each look at each test spends an equal share of alpha, so stopping at any of them is safe.
             tests=len(self.standings) * (rules.max_runs - 1),
             criteria=rules.criteria,
+            job_noise=usual_noise(one.noise for one in self.standings),
             base_limited=old_limited,
             new_limited=now_limited,
         )

@@ -10,7 +10,7 @@ import pandas as pd
 from nodrop.model.errors import InputError, near_match
 from nodrop.results.figures import FIGURES
 from nodrop.results.stats.series import Key, labels, split
-from nodrop.results.stats.verdict import Comparison, Criteria, compare, mostly
+from nodrop.results.stats.verdict import Comparison, Criteria, compare, mostly, noise, usual_noise
 
 NAMED_BUILDS = 8
 
@@ -50,6 +50,7 @@ def compare_groups(
         sides = series.rows < len(base), series.rows >= len(base)
         pairs.append((series, sides, [side & np.isfinite(series.values) for side in sides]))
     tests = max(1, sum(min(old.sum(), now.sum()) > 1 for _, _, (old, now) in pairs))
+    job_noise = usual_noise(noise(*(one.values[side].tolist() for side in kept)) for one, _, kept in pairs)
     compared = []
     for series, sides, (old, now) in pairs:
         result = compare(
@@ -58,6 +59,7 @@ def compare_groups(
             higher_is_better=series.figure is None or FIGURES[series.figure].higher_is_better,
             tests=int(tests),
             criteria=criteria,
+            job_noise=job_noise,
             base_limited=mostly(series.limited[old].tolist()),
             new_limited=mostly(series.limited[now].tolist()),
         )

@@ -53,6 +53,17 @@ def natural(label: str) -> list[tuple[int, str]]:
     return [(len(part) if i % 2 else 0, part) for i, part in enumerate(re.split("0*([0-9]+)", label))]
 
 
+def _completed(keys: pd.DataFrame, passed: NDArray[np.bool_]) -> pd.DataFrame:
+    """A test that ends early never learns these keys, so it takes them from its runs that did."""
+    late = [name for name in ("driver", "frame_size", "cores", "method") if name in keys]
+    if passed.all() or not late:
+        return keys
+    alike = keys.groupby([name for name in keys if name not in late], dropna=False, observed=True)
+    return keys.assign(
+        **{name: keys[name].where(passed, keys[name].fillna(alike[name].transform("last"))) for name in late}
+    )
+
+
 def split(frame: pd.DataFrame, figure: str | None = None, ignore: Sequence[str] = ()) -> Iterator[Series]:
     """Each series, with `figure` or else its main one: the first of FIGURES that most of its runs have."""
     if figure is not None and figure not in FIGURES:
@@ -67,10 +78,11 @@ def split(frame: pd.DataFrame, figure: str | None = None, ignore: Sequence[str] 
         if name in frame and frame[name].notna().any()
     }
     names = [name for name in KEYS if name in frame and name not in ignore]
-    groups = frame.groupby(names, dropna=False, observed=True, sort=False).ngroup().to_numpy()
+    keys = _completed(frame[names], passed)
+    groups = keys.groupby(names, dropna=False, observed=True, sort=False).ngroup().to_numpy()
     order = np.argsort(groups, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    firsts = frame[names].iloc[[rows[0] for rows in parts]].to_dict("records")
+    firsts = keys.iloc[[rows[0] for rows in parts]].to_dict("records")
     for rows, first in zip(parts, firsts, strict=True):
         known: dict[str, Any] = {str(name): value for name, value in first.items() if not pd.isna(value)}
         if "cores" in known:

@@ -125,6 +125,7 @@ def _trend(series: Series, rows: dict[str, list[int]], times: list[datetime], me
                 limited=any(mostly(limited[part.start : part.stop]) for part in (old, now)),
             )
 
+    enough = len(values) >= changepoints.LEAST_POINTS
     short = [part.level for part in segments if part.stop >= len(values) - SHORT_TERM_BUILDS]
     long = [part.level for part in segments if part.stop >= len(values) - LONG_TERM_BUILDS]
     return Trend(
@@ -138,8 +139,8 @@ def _trend(series: Series, rows: dict[str, list[int]], times: list[datetime], me
         unmeasured=[build for build in rows if build not in measured],
         segments=segments,
         changes=list(changes()),
-        short_term=_fraction(short[-1], short[0]) if len(values) > 1 else None,
-        long_term=_fraction(long[-1], max(long) if higher else min(long)) if len(values) > 1 else None,
+        short_term=_fraction(short[-1], short[0]) if enough else None,
+        long_term=_fraction(long[-1], max(long) if higher else min(long)) if enough else None,
         last_is_outlier=fit.last_is_outlier,
     )
 

@@ -1,7 +1,7 @@
 """The verdict between two groups of runs of one test. A whole run is one sample."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, median
 from typing import Literal
@@ -15,6 +15,8 @@ Verdict = Literal["regression", "progression", "same", "inconclusive"]
 LEAST_DEVIATION = 0.001  # of the mean: equal values show a coarse measurement, not a noiseless DUT
 OUTLIER_ALPHA = 0.001  # how often a comparison of normal noise sets a run aside
 RUNS_AN_OUTLIER = 4
+JOB_NOISE_WEIGHT = 4  # in degrees of freedom
+MOST_JOB_NOISE = 0.02  # so that noisy tests do not blind a quiet one
 
 
 @dataclass(frozen=True)
@@ -65,13 +67,16 @@ def compare(
     criteria: Criteria | None = None,
     base_limited: bool = False,
     new_limited: bool = False,
+    job_noise: float = 0.0,
 ) -> Comparison:
     """Judge one of a job's `tests` comparisons. A side is limited if the generator set its figure."""
     criteria = criteria or Criteria()
-    old, now = _sides(base, new)
+    old, now = _sides(base, new, job_noise)
     if old.mean is None or now.mean is None:
         missing = (
-            "Neither side has a" if old.mean == now.mean else f"The {'new' if base else 'base'} side has no"
+            "Neither side has a"
+            if old.mean == now.mean
+            else f"The {'new' if len(base) else 'base'} side has no"
         )
         return Comparison("inconclusive", base=old, new=now, reason=f"{missing} figure.")
     change = now.mean / old.mean - 1 if old.mean else (None if now.mean else 0.0)
@@ -79,7 +84,7 @@ def compare(
     if min(old.runs, now.runs) < 2:
         return replace(result, reason="One run says nothing of the noise: each side needs two or more.")
 
-    differs, low, high = _interval(old, now, criteria.alpha / tests)
+    differs, low, high = _interval(old, now, criteria.alpha / tests, job_noise)
     result = replace(result, low=low, high=high)
     if differs and (change is None or abs(change) >= criteria.least_change):
         better = (now.mean > old.mean) == higher_is_better
@@ -105,12 +110,32 @@ def mostly(flags: Sequence[bool]) -> bool:
     return any(flags) and 2 * sum(flags) >= len(flags)
 
 
+def noise(base: Sequence[float], new: Sequence[float]) -> float | None:
+    """The deviation between runs, as a fraction of their mean."""
+    if min(len(base), len(new)) < 2 or not (fmean(base) and fmean(new)):
+        return None
+    squares = sum(_squares(side) / fmean(side) ** 2 for side in (base, new))
+    return math.sqrt(squares / (len(base) + len(new) - 2))
+
+
+def usual_noise(noises: Iterable[float | None]) -> float:
+    """The `job_noise` for `compare`, from the `noise` of each test."""
+    known = [one for one in noises if one is not None]
+    return min(median(known), MOST_JOB_NOISE) if known else 0.0
+
+
+def _raised(variance: float, mean: float, freedom: int, job_noise: float) -> float:
+    """A few runs may all fall in one band of the noise, so a test is not believed much quieter than its job."""
+    blend = (freedom * variance + JOB_NOISE_WEIGHT * (job_noise * mean) ** 2) / (freedom + JOB_NOISE_WEIGHT)
+    return max(variance, blend, (LEAST_DEVIATION * mean) ** 2)
+
+
 def _squares(values: Sequence[float]) -> float:
     mean = fmean(values)
     return sum((value - mean) ** 2 for value in values)
 
 
-def _sides(base: Sequence[float], new: Sequence[float]) -> tuple[Side, Side]:
+def _sides(base: Sequence[float], new: Sequence[float], job_noise: float) -> tuple[Side, Side]:
     sides = [
         Side(
             len(kept) + len(aside),
@@ -118,12 +143,12 @@ def _sides(base: Sequence[float], new: Sequence[float]) -> tuple[Side, Side]:
             math.sqrt(_squares(kept) / (len(kept) - 1)) if len(kept) > 1 else None,
             tuple(aside),
         )
-        for kept, aside in _without_outliers(list(map(float, base)), list(map(float, new)))
+        for kept, aside in _without_outliers([list(map(float, side)) for side in (base, new)], job_noise)
     ]
     return sides[0], sides[1]
 
 
-def _without_outliers(*groups: list[float]) -> list[tuple[list[float], list[float]]]:
+def _without_outliers(groups: list[list[float]], job_noise: float) -> list[tuple[list[float], list[float]]]:
     """Peel off the farthest runs, up to the last that the rest cannot explain: one dip may mask another."""
     state: list[tuple[list[float], list[float]]] = [(group, []) for group in groups]
     best = list(state)
@@ -142,7 +167,7 @@ def _without_outliers(*groups: list[float]) -> list[tuple[list[float], list[floa
         state[side] = rest, [*state[side][1], value]
         freedom = sum(len(kept) - 1 for kept, _ in state)
         variance = sum(_squares(kept) for kept, _ in state) / freedom
-        variance = max(variance, (LEAST_DEVIATION * fmean(rest)) ** 2)
+        variance = _raised(variance, fmean(rest), freedom, job_noise)
         # Peeling shrinks the variance, so each further outlier has to be plainer.
         alpha = OUTLIER_ALPHA / math.comb(total, min(3, sum(len(aside) for _, aside in state)))
         if abs(value - fmean(rest)) > _t(freedom, alpha) * math.sqrt(variance * (1 + 1 / len(rest))):
@@ -154,12 +179,14 @@ def _t(freedom: float, alpha: float) -> float:
     return -float(stdtrit(freedom, alpha / 2))
 
 
-def _interval(old: Side, now: Side, alpha: float) -> tuple[bool, float | None, float | None]:
+def _interval(
+    old: Side, now: Side, alpha: float, job_noise: float
+) -> tuple[bool, float | None, float | None]:
     """Whether the means differ, and Fieller's interval of the change if it is bounded."""
     a, b = old.mean or 0.0, now.mean or 0.0
     m, n = old.runs - len(old.outliers), now.runs - len(now.outliers)
-    var_a = max(old.stdev or 0, LEAST_DEVIATION * abs(a)) ** 2
-    var_b = max(now.stdev or 0, LEAST_DEVIATION * abs(b)) ** 2
+    var_a = _raised((old.stdev or 0) ** 2, a, m + n - 2, job_noise)
+    var_b = _raised((now.stdev or 0) ** 2, b, m + n - 2, job_noise)
     if not var_a + var_b:
         return False, 0.0, 0.0
     share = var_a / m / (var_a / m + var_b / n)

@@ -1,0 +1,115 @@
+import random
+from itertools import cycle
+from xml.etree import ElementTree
+
+import pytest
+
+from benchmarks import gate_errors
+from nodrop.gate import papers
+from nodrop.gate.bisection import first_bad, judgement
+from nodrop.gate.duel import Duel, Rules, Sample
+from nodrop.model.errors import LabError
+
+
+def rate(pps, limited=False):
+    return Sample("pass", {"mrr_pps": pps}, limited)
+
+
+def failed(failure, message="It broke."):
+    return Sample("fail", {}, failure=failure, message=message)
+
+
+GOOD, NOISY = [rate(100)], [rate(80), rate(120), rate(100)]
+
+
+def fight(tests, **rules):
+    """Each test has the samples that its base and its new build repeat. A run takes a second."""
+    calls, sources = [], {name: [cycle(side) for side in sides] for name, sides in tests.items()}
+
+    def measure(test, new):
+        calls.append((test, new))
+        if isinstance(sample := next(sources[test][new]), Exception):
+            raise sample
+        return sample
+
+    duel = Duel(list(tests), measure, Rules(**rules))
+    duel.run(clock=lambda: len(calls))
+    return duel, calls
+
+
+def test_builds_alternate_and_a_clear_test_is_dropped():
+    duel, calls = fight({"clear": (GOOD, [rate(50)]), "noisy": (NOISY, NOISY)}, max_runs=4)
+    assert [new for test, new in calls if test == "noisy"] == [False, True, True, False] * 2
+    assert sum(test == "clear" for test, _ in calls) == 4
+    assert [one.outcome for one in duel.standings] == ["regression", "inconclusive"]
+
+
+@pytest.mark.parametrize(("budget_s", "runs", "status"), [(7, 6, 0), (3, 2, 3)])
+def test_the_budget_is_kept(budget_s, runs, status):
+    duel, calls = fight({"t": (NOISY, NOISY)}, budget_s=budget_s)
+    assert (len(calls), duel.exit_status) == (runs, status)
+    assert "budget" in duel.standings[0].result.reason
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "outcome", "status", "judged"),
+    [
+        (GOOD, GOOD, "same", 0, "good"),
+        (GOOD, [rate(120)], "progression", 0, "good"),
+        (GOOD, [failed("dut")], "broken", 1, "bad"),
+        (GOOD, [rate(100), failed("crash")], "broken", 1, "bad"),
+        (GOOD, [failed("lab")], "broken", 1, "bad"),
+        (GOOD, [failed("lab"), *GOOD * 9], "same", 0, "good"),
+        ([*GOOD, *[failed("lab")] * 9], [failed("lab")], "lab fault", 3, "skip"),
+        ([failed("dut")], [failed("dut")], "inconclusive", 3, "skip"),
+        ([failed("dut")], GOOD, "inconclusive", 3, "skip"),
+        ([Sample("skip", {})], [Sample("skip", {})], "skipped", 3, "skip"),
+        ([rate(100, True)], [rate(100, True)], "inconclusive", 0, "skip"),
+        (GOOD, [LabError("No login.")], "inconclusive", 3, "skip"),
+    ],
+)
+def test_outcomes(base, new, outcome, status, judged):
+    duel, calls = fight({"t": (base, new)})
+    assert (duel.standings[0].outcome, duel.exit_status, judgement(duel)) == (outcome, status, judged)
+    assert len(calls) <= 8
+
+
+@pytest.mark.parametrize("job", [gate_errors.fixed, gate_errors.sequential])
+@pytest.mark.parametrize("noise", ["normal", "two bands"])
+def test_a_drop_is_caught_among_fifty_and_the_rest_pass(job, noise):
+    rng = random.Random(3)
+    jobs = [job(gate_errors.NOISES[noise], rng, 0.05) for _ in range(12)]
+    assert all(tests[0][0] == "regression" and tests[0][1] <= 8 for tests in jobs)
+    assert sum(verdict == "regression" for tests in jobs for verdict, _ in tests[1:]) <= 1
+
+
+def test_users_text_stays_text():
+    name = "a|b `c` <i>\n# @all\x00"
+    duel, _ = fight({name: (GOOD, [failed("dut", "]]></failure>\x1b\n\n# title")]), "ok": (GOOD, GOOD)})
+    text = papers.markdown(duel, "*old*", "new", "lab", None)
+    assert "| `` a\\|b `c` <i> # @all? `` | **broken** |" in text
+    assert "against `*old*`" in text
+    assert [line for line in text.splitlines() if line.startswith("#")] == [
+        "### Regression: 1 broken, 1 same"
+    ]
+    suite = ElementTree.fromstring(papers.junit(duel, "<old>", "new"))
+    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("2", "1", "0")
+    assert "]]></failure>" in suite.find("testcase/failure").get("message")
+
+
+def test_a_lab_fault_is_an_error_in_junit():
+    duel, _ = fight({"t": (GOOD, [LabError("No login.")])})
+    assert ElementTree.fromstring(papers.junit(duel, "a", "b")).find("*/error").get("message") == "No login."
+
+
+@pytest.mark.parametrize("culprit", range(1, 17))
+def test_bisection_takes_four_steps_for_sixteen_suspects(culprit):
+    asked = []
+    found = first_bad(17, lambda index: asked.append(index) or ("bad" if index >= culprit else "good"))
+    assert (list(found), len(asked)) == ([culprit], 4)
+
+
+@pytest.mark.parametrize(("skipped", "suspects"), [({4}, [6]), ({5, 6}, [5, 6, 7])])
+def test_bisection_goes_round_builds_without_a_verdict(skipped, suspects):
+    found = first_bad(9, lambda index: "skip" if index in skipped else "bad" if index >= 6 else "good")
+    assert list(found) == suspects

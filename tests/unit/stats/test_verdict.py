@@ -1,0 +1,86 @@
+import math
+import random
+
+import pytest
+from scipy import stats
+
+from nodrop.model.errors import InputError
+from nodrop.results.stats import Criteria, compare
+
+RUNS = [100.0, 101.1, 99.2, 100.4, 98.9, 100.7, 99.6, 100.1]
+
+
+def scaled(factor):
+    return [factor * value for value in RUNS]
+
+
+@pytest.mark.parametrize(
+    ("factor", "higher", "verdict"),
+    [(0.95, True, "regression"), (1.05, True, "progression"), (1.05, False, "regression"), (1, True, "same")],
+)
+def test_verdict_follows_the_better_direction(factor, higher, verdict):
+    result = compare(RUNS, scaled(factor), higher_is_better=higher, tests=50)
+    assert result.verdict == verdict
+    assert result.low < result.change == pytest.approx(factor - 1)
+    assert result.high > result.change
+
+
+@pytest.mark.parametrize("tests", [1, 50])
+def test_the_interval_touches_zero_where_welchs_test_does(tests):
+    new = [value - 1 for value in scaled(0.99)[:6]]
+    alpha = tests * stats.ttest_ind(RUNS, new, equal_var=False).pvalue
+    assert compare(RUNS, new, tests=tests, criteria=Criteria(alpha)).high == pytest.approx(0, abs=1e-7)
+
+
+@pytest.mark.parametrize(("old", "new"), [(3, 3), (8, 8), (2, 12)])
+def test_intervals_cover_the_true_change(old, new):
+    rng = random.Random(1)
+    results = [
+        compare([rng.gauss(1, 0.01) for _ in range(old)], [rng.gauss(2, 0.02) for _ in range(new)])
+        for _ in range(1000)
+    ]
+    assert sum(result.low <= 1 <= result.high for result in results) >= 935
+
+
+def test_one_run_is_inconclusive():
+    result = compare([100], scaled(0.5))
+    assert (result.verdict, result.low, result.high) == ("inconclusive", None, None)
+    assert result.change == pytest.approx(-0.5)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [(100, 100, "same"), (100, 95, "regression"), (100, 99.7, "same"), (0, 0, "same"), (0, 5, "progression")],
+)
+def test_runs_without_variance(old, new, verdict):
+    result = compare([old] * 5, [new] * 5)
+    assert result.verdict == verdict
+    assert all(value is None or math.isfinite(value) for value in (result.change, result.low, result.high))
+
+
+def test_dips_neither_hide_a_drop_nor_make_one():
+    dipped = [*RUNS[:6], 70, 72]
+    result = compare(dipped, scaled(0.95), tests=50)
+    assert (result.verdict, result.base.outliers, result.base.runs) == ("regression", (70, 72), 8)
+    assert "Outliers set aside" in result.reason
+    assert compare(RUNS, dipped).verdict == "same"
+
+
+def test_a_few_runs_in_one_band_are_not_believed_in_a_noisy_job():
+    high, low = [101, 101.1, 100.9], [99, 99.1, 98.9]
+    assert compare(high, low, tests=50).verdict == "regression"
+    assert compare(high, low, tests=50, job_noise=0.01).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("factor", [0.9, 1, 1.1])
+@pytest.mark.parametrize("side", ["base_limited", "new_limited"])
+def test_a_limited_figure_proves_only_that_the_base_was_better(side, factor):
+    result = compare(RUNS, scaled(factor), **{side: True})
+    assert result.verdict == ("regression" if (side, factor) == ("base_limited", 0.9) else "inconclusive")
+    assert ("generator" in result.reason) == (result.verdict == "inconclusive")
+
+
+@pytest.mark.parametrize("bad", [{"alpha": 0}, {"tolerance": math.nan}, {"least_change": 0.5}])
+def test_bad_criteria(bad):
+    with pytest.raises(InputError, match="must be between"):
+        Criteria(**bad)

@@ -171,3 +171,17 @@ def test_our_export_comes_back(load, tmp_path, capsys):
         r.model_dump(include=fields) for r in records
     ]
     assert result.figures == [figures(record) for record in records]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (",128,", ",#DIV/0!,", "line 3: packet_size '#DIV/0!'"),
+        ("16000000", "", "line 3: throughput_rx_fps is empty"),
+        ("start_time", "when", "no column 'start_time'"),
+    ],
+)
+def test_a_spoilt_vsperf_file_is_named(load, old, new, cause):
+    result = load(VSPERF.replace(old, new))
+    assert result.status == 2
+    assert cause in result.err

@@ -71,7 +71,7 @@ class Test:
 
 
 def amount(value: Any) -> float:
-    if isinstance(value, bool) or not 0 <= float(value) < math.inf:
+    if value is None or isinstance(value, bool) or not 0 <= float(value) < math.inf:
         raise ValueError(f"{value!r} is negative or not a finite number")
     return float(value)
 

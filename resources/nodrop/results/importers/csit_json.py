@@ -39,14 +39,14 @@ def read(data: dict[str, Any], source: Source) -> Record | None:
 def _test(data: dict[str, Any]) -> Test:
     if not isinstance(data["passed"], bool):
         raise ValueError(f"'passed' is {data['passed']!r}, neither true nor false")
-    nic, _, name = data.get("test_name_long", "").partition("-")
+    nic, _, name = data.get("test_name_long", "").strip().partition("-")
     if "test_id" in data and parse_name(last := data["test_id"].rpartition(".")[2]).scenario:
         name = last  # which keeps endings such as -cps
     else:
-        name = f"{name or data['test_id']}-{data['test_type']}"
+        name = f"{name or data['test_id']}-{data['test_type'].strip()}"
 
     def known(key: str) -> str | None:
-        return None if data.get(key) in (None, "", UNKNOWN) else str(data[key])
+        return None if data.get(key) in (None, "", UNKNOWN) else str(data[key]).strip()
 
     return Test(
         name=name,
@@ -60,7 +60,7 @@ def _test(data: dict[str, Any]) -> Test:
         generator=known("tg_type"),
         generator_version=known("tg_version"),
         nic=nic_model(nic),
-        hosts=data.get("hosts", []),
+        hosts=[host.strip() for host in data.get("hosts", [])],
     )
 
 

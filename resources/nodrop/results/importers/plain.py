@@ -16,7 +16,7 @@ UNITS = {  # the figure, or None for a rate whose figure follows from the test's
     **dict.fromkeys(("pps", "fps"), (None, "1")),
     **dict.fromkeys(("kpps", "kfps"), (None, "1e3")),
     **dict.fromkeys(("mpps", "mfps"), (None, "1e6")),
-    **dict.fromkeys(("us", "\u00b5s", "\u03bcs", "usec"), ("latency_avg_us", "1")),
+    **dict.fromkeys(("us", "\u03bcs", "usec"), ("latency_avg_us", "1")),
     "ms": ("latency_avg_us", "1e3"),
     "ns": ("latency_avg_us", "1e-3"),
     "frames": ("burst_frames", "1"),

@@ -5,6 +5,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -23,7 +24,7 @@ _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.IGNORECASE)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a thousand, or one?
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([., '\u2019])\d{2,3})*([., '\u2019])\d{3}(?![\d])")
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff")) | dict.fromkeys(map(ord, "\xa0\u202f\u2009"), " ")
+_INVISIBLE = re.compile("[\u200b\ufeff]")
 
 
 def decode(data: bytes | bytearray, errors: str = "strict") -> str:
@@ -44,7 +45,7 @@ class Sheet:
 
     def __init__(self, text: str, source: Source, is_header: Callable[[set[str]], bool]) -> None:
         self.source = source
-        self._data = text.translate(_INVISIBLE).rstrip("\x1a").encode()
+        self._data = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).rstrip("\x1a").encode()
         self.columns: list[str] = []
         for delimiter in ",;\t|":
             self.delimiter = delimiter

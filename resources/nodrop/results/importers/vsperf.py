@@ -24,6 +24,8 @@ def is_header(names: set[str]) -> bool:
 def read(sheet: Sheet) -> Iterator[Record]:
     source = sheet.source
     sheet.require("VSPERF's CSV", "id", "packet_size", "start_time")
+    if not {"throughput_rx_fps", "forwarding_rate_fps", "b2b_frames"} & set(sheet.columns):
+        sheet.require("VSPERF's CSV", "throughput_rx_fps")
     numbers = Numbers(sheet.values(*_NUMBERS), sheet.delimiter, source.given.decimal)
     times = Times(sheet.values("start_time", "stop_time"), source.given.date_order)
     equal: Counter[str] = Counter()
@@ -39,8 +41,10 @@ def _record(cells: dict[str, str], source: Source, numbers: Numbers, times: Time
         raise InputError(f"{missing[0]} is empty.")
     values = {name: numbers.read(row[name], name) for name in _NUMBERS if name in row}
     method, figures = _figures(f"{row.get('type', '')} {row['id']}".lower(), values)
+    if method in ("ndrpdr", "continuous") and not cells.get("throughput_rx_fps"):
+        raise InputError("throughput_rx_fps is empty.")  # VSPERF itself writes Unknown
     size = row["packet_size"]
-    size = f"{numbers.read(size, 'packet_size'):g}B" if size[0].isdigit() else size.upper()
+    size = "IMIX" if size.upper() == "IMIX" else f"{numbers.read(size, 'packet_size'):g}B"
     streams = row.get("stream_count")
     variant = (row.get("deployment"), row.get("guest_loopback_app"), streams and f"{streams}streams")
     scenario = "-".join(filter(None, (row["id"], *variant, row.get("tunnel_type")))).replace(" ", "-")

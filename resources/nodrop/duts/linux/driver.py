@@ -1,0 +1,82 @@
+"""The Linux kernel as a switch and a router."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from nodrop.duts.base import SPARE_ROUTES
+from nodrop.duts.linux import filters, ip, ipsec, l2, links, srv6
+from nodrop.duts.linux.kernel import Kernel
+from nodrop.model import features as f
+
+
+class Linux(Kernel):
+    name = "linux"
+
+    translators: ClassVar = {
+        f.CrossConnect: l2.cross_connect,
+        f.Bridge: l2.bridge,
+        f.StaticBridge: l2.static_bridge,
+        f.SubInterface: links.sub_interface,
+        f.Bond: links.bond,
+        f.Mirror: links.mirror,
+        f.VxlanTunnel: links.vxlan,
+        f.Address: ip.address,
+        f.Neighbor: ip.neighbor,
+        f.Routes: ip.routes,
+        f.Nat44: ip.nat44,
+        f.Acl: filters.acl,
+        f.MacIpAcl: filters.mac_ip_acl,
+        f.DestinationFilter: filters.destination_filter,
+        f.SourceAllowList: filters.source_allow_list,
+        f.Policer: filters.policer,
+        f.Ipsec: ipsec.ipsec,
+        f.Srv6Policy: srv6.policy,
+        f.Srv6Sid: srv6.sid,
+    }
+    inspectors: ClassVar = {
+        f.Bridge: l2.inspect_bridge,
+        f.StaticBridge: l2.inspect_static_bridge,
+        f.Bond: links.inspect_bond,
+        f.Mirror: links.inspect_mirror,
+        f.VxlanTunnel: links.inspect_vxlan,
+        f.Routes: ip.inspect_routes,
+        f.Nat44: ip.inspect_nat44,
+        f.Acl: filters.inspect,
+        f.MacIpAcl: filters.inspect,
+        f.DestinationFilter: filters.inspect,
+        f.SourceAllowList: filters.inspect,
+        f.Policer: filters.inspect,
+        f.Ipsec: ipsec.inspect,
+        f.Srv6Policy: srv6.inspect_policy,
+    }
+
+    @classmethod
+    def unsupported(cls, features: Sequence[f.Feature]) -> str | None:
+        on_device = any(isinstance(each, f.Ipsec) and each.hardware for each in features)
+        return super().unsupported(features) or (
+            "linux has no IPsec on a crypto device." if on_device else None
+        )
+
+    def sent_counters(self) -> Mapping[f.PortName, tuple[int, int]]:
+        cabled = {port: self.link(name) for port, name in self.port_names.items()}
+        return {
+            port: (self.traffic(link, "tx"), self.traffic(link, "tx", "bytes"))
+            for port, link in cabled.items()
+        }
+
+    def reconfigure(self) -> None:
+        routes = (f"route add {prefix} dev spare" for prefix in SPARE_ROUTES)
+        self.ip("link add name spare up type bridge mcast_snooping 0", *routes, "link delete dev spare")
+
+    def counters(self) -> dict[str, str]:
+        ports = (
+            self.tool("ip", "-statistics", "link", "show", "dev", name) for name in self.port_names.values()
+        )
+        return {
+            "interfaces": "".join(self.host.query(*argv) for argv in ports),
+            "protocols": self.host.query(*self.netns.enter, "nstat", "--ignore", "--noupdate"),
+        }
+
+    def log(self) -> str:
+        messages = self.host.run(["dmesg", "--level=warn,err,crit"], check=False, quiet=True).stdout
+        return "\n".join(messages.splitlines()[-20:])

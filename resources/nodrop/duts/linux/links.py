@@ -1,0 +1,108 @@
+"""Ports made of other ports: VLANs, bonds, mirrors and VXLAN tunnels."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from nodrop.duts.linux.kernel import Kernel, Option
+from nodrop.model.features import FRAMES, Bond, Mirror, SubInterface, VxlanTunnel
+
+_VLAN = Option("VLAN interfaces", "CONFIG_VLAN_8021Q")
+_BONDING = Option("bonding", "CONFIG_BONDING")
+_VXLAN = Option("VXLAN", "CONFIG_VXLAN")
+_MIRRED = Option(
+    "mirroring by tc",
+    "CONFIG_NET_SCH_INGRESS, CONFIG_NET_CLS_U32 and CONFIG_NET_ACT_MIRRED",
+    ("qdisc kind is unknown", "TC classifier not found", "Failed to load TC action module"),
+)
+_TAG_PROTOCOLS = {0x8100: "802.1Q", 0x88A8: "802.1ad"}
+_BOND_MODES = {"lacp": "802.3ad lacp_rate fast", "xor": "balance-xor"}
+_COLLECTING_AND_DISTRIBUTING = 0x30  # of LACP's port state
+_HOOKS = {"ingress": "rx", "egress": "tx"}
+_VXLAN_PORT = 4789
+
+
+def sub_interface(dut: Kernel, feature: SubInterface) -> None:
+    def lines() -> Iterator[str]:
+        parent = dut.interface(feature.parent)
+        for depth, tag in enumerate(feature.tags, 1):
+            group = feature.name if depth == len(feature.tags) else f"{feature.name}-{depth}-"
+            kind = f"type vlan protocol {_TAG_PROTOCOLS[tag.tpid]}"
+            names = dut.name_group(group, tag.id.count)
+            for number, name in enumerate(names, tag.id.first):
+                yield f"link add link {parent} name {name} up {kind} id {number}"
+            parent = names[0]
+
+    with dut.needing(_VLAN):
+        dut.batch("ip", lines())
+
+
+def bond(dut: Kernel, feature: Bond) -> None:
+    (name,) = dut.name_group(feature.name)
+    mode = f"mode {_BOND_MODES[feature.mode]} xmit_hash_policy layer3+4 miimon 100"
+    members = map(dut.interface, feature.members)
+    with dut.needing(_BONDING):
+        dut.ip(
+            f"link add name {name} mtu {dut.setup.mtu} type bond {mode}",
+            *(f"link set dev {member} {step}" for member in members for step in ("down", f"master {name}")),
+            f"link set dev {name} up",
+        )
+
+
+def _has_sent(dut: Kernel, feature: Bond, member: dict[str, Any]) -> bool:
+    state, sent = member["linkinfo"]["info_slave_data"], dut.traffic(member, "tx")
+    if (state["state"], state["mii_status"]) != ("ACTIVE", "UP"):
+        return False
+    if feature.mode == "xor":
+        return sent > 0
+    if ~state.get("ad_actor_oper_port_state", 0) & _COLLECTING_AND_DISTRIBUTING:
+        return False
+    # LACP's own frames prove nothing. They are read last, so that none passes for traffic.
+    (own,) = dut.show("ip", "link", "xstats", "type", "bond_slave", "dev", member["ifname"])
+    return sent > int(own["802.3ad"]["lacpdu_tx"])
+
+
+def inspect_bond(dut: Kernel, feature: Bond) -> dict[str, int]:
+    members = (link for link in dut.links().values() if link.get("master") == dut.interface(feature.name))
+    return {"active members that have sent": sum(_has_sent(dut, feature, link) for link in members)}
+
+
+def mirror(dut: Kernel, feature: Mirror) -> None:
+    source = dut.interface(feature.source)
+    copy = f"protocol all u32 match u32 0 0 action mirred egress mirror dev {dut.interface(feature.to)}"
+    filters = (f"filter add dev {source} {hook} {copy}" for hook in _HOOKS)
+    with dut.needing(_MIRRED):
+        dut.batch("tc", [f"qdisc add dev {source} clsact", *filters])
+
+
+def inspect_mirror(dut: Kernel, feature: Mirror) -> dict[str, int]:
+    """The fewest copies of any direction that had traffic, and no more than really left."""
+    source, target = dut.interface(feature.source), dut.interface(feature.to)
+
+    def copies(hook: str) -> int:
+        filters = dut.show("tc", "filter", "show", "dev", source, hook)
+        actions = (action for each in filters for action in each.get("options", {}).get("actions", ()))
+        return sum(action["stats"]["packets"] for action in actions if action.get("to_dev") == target)
+
+    links = dut.links()
+    copied = [copies(hook) for hook, way in _HOOKS.items() if dut.traffic(links[source], way)]
+    return {FRAMES: min(min(copied, default=0), dut.traffic(links[target], "tx"))}
+
+
+def vxlan(dut: Kernel, feature: VxlanTunnel) -> None:
+    ends = f"local {feature.local} remote {feature.via.address} dev {dut.interface(feature.via.port)}"
+    # Linux's own defaults are another port, and a checksum that RFC 7348 advises against.
+    settings = f"{ends} dstport {_VXLAN_PORT} noudpcsum nolearning"
+    names = enumerate(dut.name_group(feature.name, feature.count), feature.vni)
+    with dut.needing(_VXLAN):
+        dut.batch("ip", (f"link add name {name} up type vxlan id {vni} {settings}" for vni, name in names))
+
+
+def inspect_vxlan(dut: Kernel, feature: VxlanTunnel) -> dict[str, int]:
+    def belongs(link: dict[str, Any]) -> bool:
+        data = link["linkinfo"]["info_data"]
+        remote = data.get("remote", data.get("remote6"))
+        return remote == str(feature.via.address) and 0 <= data["id"] - feature.vni < feature.count
+
+    tunnels = list(filter(belongs, dut.links("up", "type", "vxlan").values()))
+    frames = max(sum(dut.traffic(link, way) for link in tunnels) for way in ("tx", "rx"))
+    return {"tunnels": len(tunnels), FRAMES: frames}

@@ -59,6 +59,18 @@ class Port:
 
 
 @dataclass(frozen=True)
+class CryptoDevice:
+    """The physical function of a crypto accelerator."""
+
+    name: str
+    pci_address: str
+    driver: str | None = None  # its kernel driver
+    module: str | None = None  # the kernel module of that driver
+    model: str | None = None
+    numvfs: int | None = None  # the virtual functions to make; None for all
+
+
+@dataclass(frozen=True)
 class TrexSettings:
     dir: str | None = None  # the folder of _t-rex-64 on the node
     archive: str | None = None  # a path on the controller or a URL, used where TRex is not installed
@@ -82,6 +94,7 @@ class Node:
     cpus: tuple[int, ...] | None = None  # the logical CPUs that tests may use; None for any
     programs: Mapping[str, str] = field(default_factory=dict)  # name -> path, for what is not on PATH
     trex: TrexSettings = TrexSettings()
+    crypto_devices: tuple[CryptoDevice, ...] = ()
 
 
 @dataclass(frozen=True)

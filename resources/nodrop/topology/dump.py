@@ -39,6 +39,7 @@ def _node(node: Node) -> dict[str, Any]:
         cpus=None if node.cpus is None else ",".join(map(str, node.cpus)),
         programs=dict(node.programs) or None,
         trex=trex or None,
+        cryptodev={d.name: _given(**asdict(d) | {"name": None}) for d in node.crypto_devices} or None,
         interfaces={port.name: _port(port) for port in node.ports},
     )
 

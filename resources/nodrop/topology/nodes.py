@@ -5,19 +5,24 @@ from dataclasses import fields
 
 from nodrop.model.errors import near_match
 from nodrop.model.nics import NICS, find_nic
-from nodrop.model.topology import Node, Port, TrexSettings
+from nodrop.model.topology import CryptoDevice, Node, Port, TrexSettings
 from nodrop.topology import scalars
 from nodrop.topology.logins import LOGIN_KEYS, read_login
 from nodrop.topology.section import Section
 
 NODE_KEYS = (
     *("type", "subtype", "arch", "model", "uio_driver", "interfaces", "cpus", "programs", "trex"),
+    "cryptodev",
     *LOGIN_KEYS,
-    *("honeycomb", "bus", "cryptodev", "eventdev"),  # CSIT's, not used here
+    *("honeycomb", "bus", "eventdev"),  # CSIT's, not used here
 )
 PORT_KEYS = (
     *("link", "pci_address", "interface", "mac_address", "driver", "model", "speed"),
     *("name", "ip4_address", "vlan"),  # CSIT's, not used here
+)
+CRYPTO_KEYS = (
+    *("pci_address", "driver", "module", "model", "numvfs"),
+    "qat_dev",  # CSIT's, not used here
 )
 TREX_KEYS = tuple(field.name for field in fields(TrexSettings))
 
@@ -53,6 +58,7 @@ def read_node(name: str, section: Section, sections: PortSections) -> Node | Non
         cpus=_read_cpus(section),
         programs=_read_programs(section.child("programs")),
         trex=_read_trex(section.child("trex", TREX_KEYS)),
+        crypto_devices=_read_crypto_devices(section),
     )
     return node if kind else None
 
@@ -113,6 +119,30 @@ def _read_programs(section: Section) -> dict[str, str]:
         elif path := section.get(name, str):
             programs[name] = path
     return programs
+
+
+def _read_crypto_devices(node: Section) -> tuple[CryptoDevice, ...]:
+    """CSIT's older files give one address, and its newer ones a map of devices."""
+    if "cryptodev" in node and isinstance(node.values["cryptodev"].data, str):
+        address = node.get("cryptodev", scalars.pci_address)
+        return (CryptoDevice("device1", address),) if address else ()
+    parent, devices = node.child("cryptodev"), dict[str, CryptoDevice]()
+    for name in named_children(parent):
+        section = parent.child(name, CRYPTO_KEYS)
+        section.require("pci_address")
+        device = CryptoDevice(
+            name=name,
+            pci_address=section.get("pci_address", scalars.pci_address) or "",
+            driver=section.get("driver", scalars.kernel_module),
+            module=section.get("module", scalars.kernel_module),
+            model=section.get("model", scalars.optional_text),
+            numvfs=section.get("numvfs", scalars.integer(0, 65535)),
+        )
+        if device.pci_address in devices:
+            section.error(f"{devices[device.pci_address].name} has the same 'pci_address'.", "pci_address")
+        elif device.pci_address:
+            devices[device.pci_address] = device
+    return tuple(devices.values())
 
 
 def _read_trex(section: Section) -> TrexSettings:

@@ -1,7 +1,8 @@
 """Calls to a running VPP. Every reply is checked, and every change goes into the history."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 TIMEOUT_S = 30.0
 _CALLS_IN_FLIGHT = 500
+_MACS_IN_FLIGHT = 2000
 _CALLS_NOTED = 3
 _DYING_S = 3.0  # VPP's socket closes before its process has ended
 
@@ -72,8 +74,7 @@ class Api:
         self._host.note(f"vpp api: {_describe(name, args)}")
         return self.query(name, **args)
 
-    def bulk(self, name: str, each: Iterable[Args]) -> int:
-        """Many calls of one message, without waiting for each reply. Returns how many there were."""
+    def _stream(self, name: str, each: Iterable[Args]) -> Iterator[Any]:
         source, count = iter(each), 0
         try:
             while window := list(islice(source, _CALLS_IN_FLIGHT)):
@@ -82,11 +83,37 @@ class Api:
                 replies = self._exchange([(name, args) for args in window], name, TIMEOUT_S)
                 count += len(window)
                 for args, reply in zip(window, replies, strict=True):
-                    self._checked(name, args, reply)
+                    yield self._checked(name, args, reply)
         finally:
             if count > _CALLS_NOTED:
                 self._host.note(f"vpp api: ... {count - _CALLS_NOTED} more of {name}")
-        return count
+
+    def bulk(self, name: str, each: Iterable[Args]) -> int:
+        """Many calls of one message, without waiting for each reply. Returns how many there were."""
+        return sum(1 for _ in self._stream(name, each))
+
+    def create(self, name: str, each: Iterable[Args], field: str = "sw_if_index") -> list[int]:
+        """Like `bulk`, and returns one field of each reply."""
+        return [reply[field] for reply in self._stream(name, each)]
+
+    def for_macs(self, name: str, field: str, macs: range, /, **args: Any) -> None:
+        """Like `bulk`, for calls that differ only in a MAC address."""
+
+        def call(mac: int) -> Args:
+            return {field: mac.to_bytes(6).hex(":"), **args}
+
+        self._host.note(f"vpp api: {_describe(name, call(macs.start))}")
+        self._host.note(f"vpp api: ... {len(macs) - 1} more of {name}")
+        for start in range(0, len(macs), _MACS_IN_FLIGHT):
+            window = macs[start : start + _MACS_IN_FLIGHT]
+            replies = self._guarded(name, partial(self._wire.repeat, name, args, field, window, TIMEOUT_S))
+            for mac, reply in zip(window, replies, strict=True):
+                if reply["retval"]:
+                    self._checked(name, call(mac), reply)
+
+    def set_up(self, indexes: Iterable[int]) -> None:
+        up = "IF_STATUS_API_FLAG_ADMIN_UP"
+        self.bulk("sw_interface_set_flags", ({"sw_if_index": index, "flags": up} for index in indexes))
 
     def cli(self, line: str, *, quiet: bool = False, timeout_s: float = TIMEOUT_S) -> str:
         """The command's output. `quiet` keeps one that changes nothing out of the history."""

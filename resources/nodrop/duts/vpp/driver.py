@@ -7,17 +7,16 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from nodrop.duts.base import Dut, DutSetup
-from nodrop.duts.vpp import ip, l2, ports, startup, telemetry
+from nodrop.duts.vpp import cryptodev, filters, ip, ipsec, l2, links, nat, ports, startup, telemetry, tunnels
 from nodrop.duts.vpp.api import Api
 from nodrop.hosts.host import abridge
 from nodrop.model.errors import DutCrashError, DutError, LabError, UnsupportedError
-from nodrop.model.features import Feature
-from nodrop.model.traffic import Side
+from nodrop.model.features import Feature, PortName
 
 if TYPE_CHECKING:
     from nodrop.duts.vpp.wire import Wire
 
-_FAMILIES = (l2, ip)
+_FAMILIES = (l2, links, ip, filters, nat, tunnels, ipsec)
 _SIGNAL_MARK = "received signal"
 _LINES_BEFORE_BACKTRACE = 5
 
@@ -28,13 +27,29 @@ class Vpp(Dut):
     translators: ClassVar[Mapping[type[Feature], Callable[[Any, Any], None]]] = {
         feature: translate for family in _FAMILIES for feature, translate in family.TRANSLATORS.items()
     }
+    inspectors: ClassVar[Mapping[type[Feature], Callable[[Any, Any], Mapping[str, int]]]] = {
+        feature: inspect for family in _FAMILIES for feature, inspect in family.INSPECTORS.items()
+    }
 
     api: Api  # set by `start`
 
     def __init__(self, setup: DutSetup) -> None:
         super().__init__(setup)
-        self.indexes: dict[Side, int] = {}  # each port's sw_if_index
+        self.indexes: dict[PortName, int] = {}  # each single port's sw_if_index
+        self.domains: dict[Feature, list[int]] = {}  # each bridge's bd_ids
+        self.made: dict[Feature, int] = {}  # the index that VPP gave a feature's ACL, table or policer
+        self._groups: dict[PortName, list[int]] = {}
         self._period: telemetry.Period | None = None
+
+    def name_ports(self, name: PortName, indexes: list[int]) -> None:
+        """Make known a port, or a group of them, that a feature has made."""
+        self._groups[name] = indexes
+        if len(indexes) == 1:
+            (row,) = self.api.query("sw_interface_dump", sw_if_index=indexes[0])
+            self.indexes[name], self.port_names[name] = indexes[0], row["interface_name"]
+
+    def members(self, name: PortName) -> list[int]:
+        return self._groups.get(name) or [self.indexes[name]]
 
     def _library_folder(self, prefix: PurePosixPath) -> PurePosixPath:
         """VPP looks for plugins beside its binary, and says nothing of one that it does not find."""
@@ -70,15 +85,18 @@ class Vpp(Dut):
         host, setup = self.host, self.setup
         if setup.driver and not setup.uses_pci:
             raise UnsupportedError(f"VPP's {setup.driver} driver needs PCI ports, not Linux interfaces.")
+        if cryptodev.wanted(setup):
+            cryptodev.check(setup)
         binary = host.program("vpp", package="vpp")
         prefix = PurePosixPath(host.resolve(binary) or binary).parent.parent
         # Unpacked packages have no path to their own libraries built in.
         env = {"LD_LIBRARY_PATH": str(self._library_folder(prefix))}
         devices = ports.take_ports(setup, stack)
+        crypto_functions = cryptodev.take_functions(setup, stack) if cryptodev.wanted(setup) else []
         self.driver = "+".join(dict.fromkeys(startup.port_driver(setup, p) for p in setup.ports.values()))
 
         folder, name = host.make_folder(stack, "vpp"), f"nodrop-{secrets.token_hex(4)}"
-        host.write(f"{folder}/startup.conf", startup.startup_conf(setup, folder, name))
+        host.write(f"{folder}/startup.conf", startup.startup_conf(setup, folder, name, crypto_functions))
         # A crash leaves these behind.
         host.undo_by_command(stack, ["rm", "-f", f"/dev/shm/{name}-global_vm", f"/dev/shm/{name}-vpe-api"])
         argv = [binary, "-c", f"{folder}/startup.conf"]
@@ -115,6 +133,10 @@ class Vpp(Dut):
             tail = abridge("\n".join(lines[max(0, marks[-1] - _LINES_BEFORE_BACKTRACE) :]))
         said = f"Its log ends:\n{tail}" if tail else "Its log is empty."
         raise DutCrashError(f"vpp on {self.host.name} crashed: it {how}. {said}")
+
+    def sent_counters(self) -> dict[PortName, tuple[int, int]]:
+        counts = telemetry.interface_counts(self.api, self.setup.ports)
+        return {port: (counts[port]["tx packets"], counts[port]["tx bytes"]) for port in self.setup.ports}
 
     def counters(self) -> dict[str, str]:
         return telemetry.counters(self.api)

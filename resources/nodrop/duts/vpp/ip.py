@@ -8,12 +8,14 @@ from nodrop.duts.vpp.api import TIMEOUT_S
 from nodrop.hosts.host import wait_for
 from nodrop.model.errors import DutError
 from nodrop.model.features import Address, Neighbor, Routes
+from nodrop.model.features.base import IpNetwork
 
 if TYPE_CHECKING:
     from nodrop.duts.vpp.driver import Vpp
 
 _SLOWEST_ROUTES_A_S = 5000
 _SCAFFOLD_ROUTES = 10_000
+_LOCKS_A_ROUTE = 2  # its source holds one, and its entry another
 _MLD_TIMEOUT_S = 2.0
 
 
@@ -39,32 +41,50 @@ def fib_size(vpp: "Vpp", version: int, length: int) -> int:
     return int(found[1]) if found else 0
 
 
-def _scaffold(vpp: "Vpp", feature: Routes, *, is_add: bool) -> None:
+def _scaffold(vpp: "Vpp", first: IpNetwork, count: int, *, is_add: bool) -> None:
     """For each new IPv6 route VPP tries every shorter length until it finds a cover. A near one ends that."""
-    first = feature.first
-    if first.version == 6 and feature.count >= _SCAFFOLD_ROUTES:
+    if first.version == 6 and count >= _SCAFFOLD_ROUTES:
         start = int(first.network_address)
-        spread_bits = (start ^ (start + feature.count * first.num_addresses - 1)).bit_length()
+        spread_bits = (start ^ (start + count * first.num_addresses - 1)).bit_length()
         path = {"type": "FIB_API_PATH_TYPE_DROP", "proto": "FIB_API_PATH_NH_PROTO_IP6"}
         route = {"prefix": str(first.supernet(new_prefix=128 - spread_bits)), "paths": [path]}
         vpp.api.call("ip_route_add_del", route=route, is_add=is_add, is_multipath=True)
 
 
-def routes(vpp: "Vpp", feature: Routes) -> None:
+def add_routes(vpp: "Vpp", first: IpNetwork, count: int, via: Neighbor) -> None:
     """The CLI counts through a range inside VPP, several times faster than a message for each route.
 
     It reports no failure of a single route, so the table is checked afterwards.
     """
-    first, count, via = feature.first, feature.count, feature.via
     before = fib_size(vpp, first.version, first.prefixlen)
     line = f"ip route add count {count} {first} via {via.address} {vpp.port_names[via.port]}"
-    _scaffold(vpp, feature, is_add=True)
+    _scaffold(vpp, first, count, is_add=True)
     vpp.api.cli(line, timeout_s=TIMEOUT_S + count / _SLOWEST_ROUTES_A_S)
-    _scaffold(vpp, feature, is_add=False)
+    _scaffold(vpp, first, count, is_add=False)
     if (added := fib_size(vpp, first.version, first.prefixlen) - before) != count:
         raise DutError(f"vpp on {vpp.host.name} added {added:,} of {count:,} routes from {first}.")
     last = first.network_address + (count - 1) * first.num_addresses
     vpp.api.query("ip_route_lookup", prefix=f"{last}/{first.prefixlen}", exact=1)
+
+
+def routes(vpp: "Vpp", feature: Routes) -> None:
+    add_routes(vpp, feature.first, feature.count, feature.via)
+
+
+def routes_held(vpp: "Vpp", feature: Routes) -> dict[str, int]:
+    """Routes with one next hop share a path list, whose locks count them without a walk of the table."""
+    first, via = feature.first, feature.via
+    others = sum(
+        f.count for f in vpp.setup.features if isinstance(f, Routes) and f.via == via and f != feature
+    )
+    hop = re.escape(f"{via.address} {vpp.port_names[via.port]}")
+    for start in (first.network_address, first.network_address + (feature.count - 1) * first.num_addresses):
+        prefix = f"{start}/{first.prefixlen}"
+        text = vpp.api.cli(f"show {'ip' if first.version == 4 else 'ip6'} fib index 0 {prefix}", quiet=True)
+        entry = rf"(?ms)^{re.escape(prefix)} fib:.*?path-list:\[\d+\] locks:(\d+) [^\n]*\n[^\n]*\n *{hop}$"
+        if found := re.search(entry, text):
+            return {"routes": max(0, int(found[1]) // _LOCKS_A_ROUTE - others)}
+    return {"routes": 0}
 
 
 def await_mld_reports(vpp: "Vpp") -> None:
@@ -79,3 +99,4 @@ def await_mld_reports(vpp: "Vpp") -> None:
 
 
 TRANSLATORS = {Address: address, Neighbor: neighbor, Routes: routes}
+INSPECTORS = {Routes: routes_held}

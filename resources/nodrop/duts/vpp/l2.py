@@ -1,8 +1,10 @@
 """Ethernet switching."""
 
+import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from nodrop.model.features import Bridge, CrossConnect, Patch
+from nodrop.model.features import Bridge, CrossConnect, Patch, PortName, StaticBridge
 
 if TYPE_CHECKING:
     from nodrop.duts.vpp.driver import Vpp
@@ -17,19 +19,41 @@ def patch(vpp: "Vpp", feature: Patch) -> None:
 
 
 def cross_connect(vpp: "Vpp", feature: CrossConnect) -> None:
-    one, other = (vpp.indexes[side] for side in feature.ports)
-    for rx, tx in ((one, other), (other, one)):
-        vpp.api.call("sw_interface_set_l2_xconnect", rx_sw_if_index=rx, tx_sw_if_index=tx, enable=True)
+    pairs = zip(*(vpp.members(port) for port in feature.ports), strict=True)
+    ways = (way for pair in pairs for way in (pair, pair[::-1]))
+    each = ({"rx_sw_if_index": rx, "tx_sw_if_index": tx, "enable": True} for rx, tx in ways)
+    vpp.api.bulk("sw_interface_set_l2_xconnect", each)
+
+
+def _add_domains(vpp: "Vpp", ports: Iterable[PortName], count: int, *abilities: str) -> list[int]:
+    domain = {"bd_id": _ANY_DOMAIN, "is_add": True, **dict.fromkeys(abilities, True)}
+    domains = vpp.api.create("bridge_domain_add_del_v2", [domain] * count, "bd_id")
+    members = (pair for port in ports for pair in zip(vpp.members(port), domains, strict=True))
+    each = ({"rx_sw_if_index": index, "bd_id": bd_id, "enable": True} for index, bd_id in members)
+    vpp.api.bulk("sw_interface_set_l2_bridge", each)
+    return domains
 
 
 def bridge(vpp: "Vpp", feature: Bridge) -> None:
     """VPP's default limit of 16M learnt addresses needs no raising."""
-    switching = dict.fromkeys(("learn", "forward", "flood", "uu_flood"), True)
-    domain = vpp.api.call("bridge_domain_add_del_v2", bd_id=_ANY_DOMAIN, is_add=True, **switching)["bd_id"]
-    for side in feature.ports:
-        vpp.api.call(
-            "sw_interface_set_l2_bridge", rx_sw_if_index=vpp.indexes[side], bd_id=domain, enable=True
-        )
+    abilities = ("learn", "forward", "flood", "uu_flood")
+    vpp.domains[feature] = _add_domains(vpp, feature.ports, feature.count, *abilities)
 
 
-TRANSLATORS = {Patch: patch, CrossConnect: cross_connect, Bridge: bridge}
+def static_bridge(vpp: "Vpp", feature: StaticBridge) -> None:
+    (domain,) = vpp.domains[feature] = _add_domains(vpp, dict(feature.behind), 1, "forward")
+    for port, macs in feature.behind:
+        entry = {"bd_id": domain, "sw_if_index": vpp.indexes[port], "static_mac": True}
+        vpp.api.for_macs("l2fib_add_del", "mac", range(macs.first, macs.first + macs.count), **entry)
+
+
+def macs_held(vpp: "Vpp", feature: Bridge | StaticBridge) -> dict[str, int]:
+    """VPP can count only its whole table without listing it, so other domains' entries are taken off."""
+    total = re.search(r"total/learned entries: (\d+)", vpp.api.cli("show l2fib", quiet=True))
+    others = {row["bd_id"] for row in vpp.api.query("bridge_domain_dump")} - set(vpp.domains[feature])
+    foreign = sum(len(vpp.api.query("l2_fib_table_dump", bd_id=other)) for other in sorted(others))
+    return {"MAC addresses": int(total[1]) - foreign if total else 0}
+
+
+TRANSLATORS = {Patch: patch, CrossConnect: cross_connect, Bridge: bridge, StaticBridge: static_bridge}
+INSPECTORS = {Bridge: macs_held, StaticBridge: macs_held}

@@ -12,8 +12,8 @@ from nodrop.duts.vpp import startup
 from nodrop.duts.vpp.api import Api
 from nodrop.hosts import dpdk, ports
 from nodrop.model.errors import DutError, LabError, UnsupportedError
+from nodrop.model.features import PortName
 from nodrop.model.topology import Port
-from nodrop.model.traffic import Side
 
 _VECTOR = 256  # the most frames that VPP sends at once
 _NODES = "/sys/devices/system/node"
@@ -66,7 +66,7 @@ def _take_for_avf(setup: DutSetup, stack: ExitStack, port: Port) -> str:
     return address
 
 
-def _add_af_packet(api: Api, setup: DutSetup, side: Side, name: str) -> int:
+def _add_af_packet(api: Api, setup: DutSetup, side: PortName, name: str) -> int:
     ring = dpdk.plan_ring(setup.host, setup.frame_bytes, setup.rx_queues * len(setup.ports))
     # The sending ring is emptied after each vector, so the rest of the memory goes to receiving.
     tx_slots = min(ring.slots, _VECTOR)
@@ -90,7 +90,7 @@ def _add_af_packet(api: Api, setup: DutSetup, side: Side, name: str) -> int:
     return index
 
 
-def _add_dpdk(api: Api, setup: DutSetup, side: Side, address: str) -> int:
+def _add_dpdk(api: Api, setup: DutSetup, side: PortName, address: str) -> int:
     """startup.conf has named the port, but VPP starts without one that DPDK could not open."""
     found = [row for row in api.query("sw_interface_dump") if row["interface_name"] == side]
     if not found:
@@ -100,7 +100,7 @@ def _add_dpdk(api: Api, setup: DutSetup, side: Side, address: str) -> int:
     return index
 
 
-def _add_rdma(api: Api, setup: DutSetup, side: Side, name: str) -> int:
+def _add_rdma(api: Api, setup: DutSetup, side: PortName, name: str) -> int:
     index: int = api.call(
         "rdma_create_v4",
         host_if=name,
@@ -115,7 +115,7 @@ def _add_rdma(api: Api, setup: DutSetup, side: Side, name: str) -> int:
     return index
 
 
-def _add_avf(api: Api, setup: DutSetup, side: Side, address: str) -> int:
+def _add_avf(api: Api, setup: DutSetup, side: PortName, address: str) -> int:
     device = api.call("dev_attach", device_id=f"pci/{address}", driver_name="iavf")["dev_index"]
     index: int = api.call(
         "dev_create_port_if",
@@ -131,7 +131,7 @@ def _add_avf(api: Api, setup: DutSetup, side: Side, address: str) -> int:
 
 
 _Take = Callable[[DutSetup, ExitStack, Port], str]
-_Add = Callable[[Api, DutSetup, Side, str], int]
+_Add = Callable[[Api, DutSetup, PortName, str], int]
 _DRIVERS: Mapping[str, tuple[_Take, _Add]] = {
     "af_packet": (_take_for_af_packet, _add_af_packet),
     "dpdk": (_take_for_dpdk, _add_dpdk),
@@ -152,7 +152,7 @@ def _reserve_hugepages(setup: DutSetup, stack: ExitStack) -> None:
         dpdk.reserve_hugepages(host, stack, node, needed_mb + unusable_mb)
 
 
-def take_ports(setup: DutSetup, stack: ExitStack) -> dict[Side, str]:
+def take_ports(setup: DutSetup, stack: ExitStack) -> dict[PortName, str]:
     """Prepare the host. Returns each port's interface name or PCI address, for `add_ports`."""
     devices = {
         side: _DRIVERS[startup.port_driver(setup, port)][0](setup, stack, port)
@@ -163,7 +163,7 @@ def take_ports(setup: DutSetup, stack: ExitStack) -> dict[Side, str]:
     return devices
 
 
-def _share_with_main(api: Api, setup: DutSetup, indexes: Mapping[Side, int]) -> None:
+def _share_with_main(api: Api, setup: DutSetup, indexes: Mapping[PortName, int]) -> None:
     """VPP deals its queues to workers only, but here the main thread stands in for one."""
     turns = cycle(range(startup.threads(setup)))
     for index in indexes.values():
@@ -172,14 +172,14 @@ def _share_with_main(api: Api, setup: DutSetup, indexes: Mapping[Side, int]) -> 
             api.call("sw_interface_set_rx_placement", sw_if_index=index, queue_id=queue, **place)
 
 
-def add_ports(api: Api, setup: DutSetup, devices: Mapping[Side, str]) -> dict[Side, int]:
-    """Bring each port up under the name of its side. Returns the sw_if_index of each."""
-    indexes: dict[Side, int] = {}
+def add_ports(api: Api, setup: DutSetup, devices: Mapping[PortName, str]) -> dict[PortName, int]:
+    """Bring each port up under its own name. Returns the sw_if_index of each."""
+    indexes: dict[PortName, int] = {}
     for side, port in setup.ports.items():
         index = indexes[side] = _DRIVERS[startup.port_driver(setup, port)][1](api, setup, side, devices[side])
         # The default of 9000 would let a routed frame outgrow the port, which stalls af_packet for good.
         api.call("sw_interface_set_mtu", sw_if_index=index, mtu=[setup.mtu, 0, 0, 0])
-        api.call("sw_interface_set_flags", sw_if_index=index, flags="IF_STATUS_API_FLAG_ADMIN_UP")
+        api.set_up([index])
     if setup.cpus.main in setup.cpus.workers and startup.worker_cpus(setup):
         _share_with_main(api, setup, indexes)
     return indexes

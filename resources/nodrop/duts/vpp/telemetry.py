@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from nodrop.duts.vpp.api import Api
@@ -68,6 +69,21 @@ def parse_interfaces(text: str) -> Counts:
 def main_thread_vectors(api: Api, node: str) -> int:
     (main,) = parse_runtime(api.cli(f"show runtime {node}", quiet=True))
     return sum(row["vectors"] for row in main["nodes"])
+
+
+def node_vectors(api: Api, node: str) -> int:
+    """The frames that a graph node has handled on all threads, since the last `Period` began."""
+    threads = parse_runtime(api.cli("show runtime", quiet=True))
+    return sum(row["vectors"] for thread in threads for row in thread["nodes"] if row["name"] == node)
+
+
+def node_count(api: Api, node: str, reason: str) -> int:
+    return parse_errors(api.cli(_TEXTS["errors"], quiet=True)).get(node, Counter())[reason]
+
+
+def interface_counts(api: Api, names: Iterable[str] = ()) -> Counts:
+    """With no names, of every interface."""
+    return parse_interfaces(api.cli(" ".join([_TEXTS["interfaces"], *names]), quiet=True))
 
 
 def counters(api: Api) -> dict[str, str]:

@@ -25,6 +25,7 @@ class Wire:
         self._context = 0
         self._client = 0
         self._awaited_bytes: int | None = None  # kept, so that an abandoned read does not lose the framing
+        self._last: tuple[bytes, int | None, dict[str, Any]] = (b"", None, {})  # a message, also unpacked
         self._number(_HELLO_IDS)
         # The messages that open a connection, which VPP leaves out when it describes the rest.
         self._basics = json.loads(files("vpp_papi.data").joinpath("memclnt.api.json").read_text())
@@ -75,9 +76,11 @@ class Wire:
             if name not in self._definitions:
                 continue
             try:
-                found, values = self._definitions.unpack(name, data)
+                if data != self._last[0]:  # the replies to `repeat` are nearly always alike
+                    self._last = (data, *self._definitions.unpack(name, data))
             except ValueError as error:
                 raise DutError(f"VPP sent a {name} that does not fit its own definition: {error}") from None
+            _, found, values = self._last
             if found == context:
                 return name, values
 
@@ -97,3 +100,14 @@ class Wire:
         first = self._context + 1
         self._pipe.write(b"".join([self._request(name, args) for name, args in calls]), timeout_s)
         return [self._reply(name, context, timeout_s) for context, (name, _) in enumerate(calls, first)]
+
+    def repeat(
+        self, name: str, args: Mapping[str, Any], field: str, macs: Sequence[int], timeout_s: float
+    ) -> list[Any]:
+        """A call for each MAC address in `field`. Packing it once and patching it is many times faster."""
+        low = self._request(name, {**args, field: "00:00:00:00:00:00"})
+        high = self._frame(name, {**args, field: "ff:ff:ff:ff:ff:ff"})
+        start = next(n for n, (one, other) in enumerate(zip(low, high, strict=True)) if one != other)
+        head, tail = low[:start], low[start + 6 :]
+        self._pipe.write(b"".join([head + mac.to_bytes(6) + tail for mac in macs]), timeout_s)
+        return [self._receive(self._context, timeout_s)[1] for _ in macs]

@@ -1,0 +1,88 @@
+"""Hands a node's QuickAssist devices to the dpdk plugin's crypto engine. Not run on hardware."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from nodrop.duts.base import DutSetup
+from nodrop.hosts import ports
+from nodrop.hosts.host import Host
+from nodrop.model.errors import LabError, UnsupportedError
+from nodrop.model.features import Ipsec
+from nodrop.model.topology import CryptoDevice, Port
+
+if TYPE_CHECKING:
+    from nodrop.duts.vpp.driver import Vpp
+
+_ENGINE = "dpdk_cryptodev"
+_INTEL = "0x8086"
+
+
+def wanted(setup: DutSetup) -> bool:
+    return any(isinstance(feature, Ipsec) and feature.hardware for feature in setup.features)
+
+
+def _folder(device: CryptoDevice) -> str:
+    return f"/sys/bus/pci/devices/{device.pci_address}"
+
+
+def check(setup: DutSetup) -> None:
+    """Changes nothing, so that a test that must be skipped leaves the host alone."""
+    host = setup.host
+    if not host.node.crypto_devices:
+        raise UnsupportedError(f"{host.name} has no crypto device: its topology names no 'cryptodev'.")
+    if not setup.uses_pci:
+        raise UnsupportedError("VPP's crypto device needs PCI ports, not Linux interfaces.")
+    for device in host.node.crypto_devices:
+        if (host.read(f"{_folder(device)}/vendor") or _INTEL).strip() != _INTEL:
+            raise UnsupportedError(
+                f"{host.name}: VPP's dpdk plugin takes only QuickAssist devices, and "
+                f"{device.pci_address} is none."
+            )
+
+
+def _make_functions(host: Host, stack: ExitStack, device: CryptoDevice, count: int) -> list[str]:
+    """Up to `count` of the device's virtual functions, bound for DPDK."""
+    port, folder = Port(host.name, "cryptodev", pci_address=device.pci_address), _folder(device)
+    if not ports.bound_driver(host, port) and device.module:
+        host.run(["modprobe", device.module])
+    if device.driver:
+        ports.bind(host, stack, port, device.driver)
+    if not ports.bound_driver(host, port):
+        raise LabError(f"{port} has no kernel driver. Add its 'module' and 'driver' to the topology.")
+    existing, most = host.read(f"{folder}/sriov_numvfs"), host.read(f"{folder}/sriov_totalvfs")
+    if existing is None or most is None:
+        raise LabError(f"{port} offers no virtual functions. Enable SR-IOV in the BIOS.")
+    if int(existing):
+        raise LabError(f"{port} has virtual functions, which may be in use. Write 0 to its sriov_numvfs.")
+    made = min(device.numvfs or int(most), int(most))
+    host.set_value(stack, f"{folder}/sriov_drivers_autoprobe", "0")
+    host.set_value(stack, f"{folder}/sriov_numvfs", str(made))
+    addresses = []
+    for number in range(min(count, made)):
+        if not (function := host.resolve(f"{folder}/virtfn{number}")):
+            raise LabError(f"{port}: the kernel made no virtual function {number}. See dmesg.")
+        addresses.append(PurePosixPath(function).name)
+        ports.bind(host, stack, replace(port, pci_address=addresses[-1]), host.node.uio_driver)
+    return addresses
+
+
+def take_functions(setup: DutSetup, stack: ExitStack) -> list[str]:
+    """A virtual function for each worker, from the devices in equal shares. Returns their PCI addresses."""
+    devices, workers = setup.host.node.crypto_devices, len(setup.cpus.workers)
+    addresses: list[str] = []
+    for number, device in enumerate(devices):
+        if share := -(-(workers - len(addresses)) // (len(devices) - number)):
+            addresses += _make_functions(setup.host, stack, device, share)
+    return addresses
+
+
+def use_engine(vpp: "Vpp") -> None:
+    """With no device, or too few queues for its workers, VPP quietly encrypts in software."""
+    if _ENGINE not in vpp.api.cli("show crypto engines", quiet=True):
+        raise LabError(
+            f"vpp on {vpp.host.name} did not start its {_ENGINE} engine: DPDK could not open the crypto "
+            "device, or that has fewer queues than VPP has workers. See VPP's log, and 'numvfs'."
+        )
+    vpp.api.call("ipsec_set_async_mode", async_enable=True)

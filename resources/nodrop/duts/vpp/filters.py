@@ -1,0 +1,187 @@
+"""ACLs, classifiers, allow-lists and policers.
+
+Where VPP counts frames by graph node and not by port, they count only while the port has its filter.
+"""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from nodrop.duts.vpp import telemetry
+from nodrop.model.features import FRAMES, Acl, DestinationFilter, MacIpAcl, Policer, SourceAllowList
+
+if TYPE_CHECKING:
+    from nodrop.duts.vpp.driver import Vpp
+
+_NONE = 0xFFFFFFFF
+_ANY_UDP = {"proto": "IP_API_PROTO_UDP", "srcport_or_icmptype_last": 65535, "dstport_or_icmpcode_last": 65535}
+_VECTOR_BYTES = 16  # the classifier's unit
+_DESTINATION_OFFSET = {4: 16, 6: 24}  # in the IP header
+_CLASSIFIER_BYTES_AN_ENTRY = 512
+_DROP = 0  # the next node of an input ACL
+_BURST_MS = 10
+
+
+def _action(*, permit: bool, stateful: bool = False) -> str:
+    return "ACL_ACTION_API_" + ("DENY" if not permit else "PERMIT_REFLECT" if stateful else "PERMIT")
+
+
+def acl(vpp: "Vpp", feature: Acl) -> None:
+    rules = [
+        {
+            "is_permit": _action(permit=rule.permit, stateful=bool(feature.sessions)),
+            "src_prefix": str(rule.source),
+            "dst_prefix": str(rule.destination),
+            **_ANY_UDP,
+        }
+        for rule in feature.rules
+    ]
+    index = vpp.made[feature] = vpp.api.call("acl_add_replace", acl_index=_NONE, r=rules)["acl_index"]
+    port, is_input = vpp.indexes[feature.port], feature.direction == "input"
+    vpp.api.call("acl_interface_add_del", sw_if_index=port, acl_index=index, is_input=is_input)
+
+
+def acl_use(vpp: "Vpp", feature: Acl) -> dict[str, int]:
+    api, port, index = vpp.api, vpp.indexes[feature.port], vpp.made[feature]
+    is_input = feature.direction == "input"
+    if not any(
+        index in (row["acls"][: row["n_input"]] if is_input else row["acls"][row["n_input"] :])
+        for row in api.query("acl_interface_list_dump", sw_if_index=port)
+    ):
+        return {"rules": 0, "sessions": 0, FRAMES: 0}
+    node = f"acl-plugin-{'in' if is_input else 'out'}-ip4-{'l2' if feature.bridged else 'fa'}"
+    found = {
+        "rules": sum(row["count"] for row in api.query("acl_dump", acl_index=index)),
+        FRAMES: telemetry.node_count(api, node, "checked packets"),
+    }
+    if feature.sessions:
+        text = api.cli("show acl-plugin sessions", quiet=True)
+        by_thread = re.findall(rf"sw_if_index {port}: add (\d+) - del (\d+)", text)
+        found["sessions"] = sum(int(added) - int(deleted) for added, deleted in by_thread)
+    return found
+
+
+def mac_ip_acl(vpp: "Vpp", feature: MacIpAcl) -> None:
+    rules = [
+        {
+            "is_permit": _action(permit=rule.permit),
+            "src_mac": rule.mac,
+            "src_mac_mask": "ff:ff:ff:ff:ff:ff",
+            "src_prefix": str(rule.source),
+        }
+        for rule in feature.rules
+    ]
+    index = vpp.made[feature] = vpp.api.call("macip_acl_add", r=rules)["acl_index"]
+    vpp.api.call("macip_acl_interface_add_del", sw_if_index=vpp.indexes[feature.port], acl_index=index)
+
+
+def mac_ip_acl_use(vpp: "Vpp", feature: MacIpAcl) -> dict[str, int]:
+    api, index = vpp.api, vpp.made[feature]
+    bound = api.query("macip_acl_interface_list_dump", sw_if_index=vpp.indexes[feature.port])
+    if not any(index in row["acls"] for row in bound):
+        return {"rules": 0, FRAMES: 0}
+    return {
+        "rules": sum(row["count"] for row in api.query("macip_acl_dump", acl_index=index)),
+        FRAMES: telemetry.node_count(api, "l2-input-acl", "input ACL hits"),
+    }
+
+
+def classifier_bytes(feature: DestinationFilter) -> int:
+    return (2 << 20) + feature.count * _CLASSIFIER_BYTES_AN_ENTRY
+
+
+def destination_filter(vpp: "Vpp", feature: DestinationFilter) -> None:
+    first = feature.first
+
+    def key(address: bytes) -> bytes:
+        """The IP header up to its destination, in whole vectors."""
+        header = bytes(_DESTINATION_OFFSET[first.version]) + address
+        return header + bytes(-len(header) % _VECTOR_BYTES)
+
+    mask = key(first.netmask.packed)[_VECTOR_BYTES:]
+    table = vpp.api.call(
+        "classify_add_del_table",
+        is_add=True,
+        nbuckets=1 << feature.count.bit_length(),
+        memory_size=classifier_bytes(feature),
+        current_data_flag=1,
+        skip_n_vectors=1,
+        match_n_vectors=len(mask) // _VECTOR_BYTES,
+        mask=mask,
+        miss_next_index=_DROP,
+    )["new_table_index"]
+    keys = (key((first.network_address + n * first.num_addresses).packed) for n in range(feature.count))
+    entries = ({"is_add": True, "table_index": table, "match": match} for match in keys)
+    vpp.api.bulk("classify_add_del_session", entries)
+    tables = {f"{kind}_table_index": _NONE for kind in ("l2", "ip4", "ip6")}
+    tables[f"ip{first.version}_table_index"] = table
+    vpp.api.call("input_acl_set_interface", sw_if_index=vpp.indexes[feature.port], is_add=True, **tables)
+
+
+def destination_filter_use(vpp: "Vpp", feature: DestinationFilter) -> dict[str, int]:
+    api, family = vpp.api, f"ip{feature.first.version}"
+    bound = api.query("classify_table_by_interface", sw_if_index=vpp.indexes[feature.port])
+    if (table := bound[f"{family}_table_id"]) == _NONE:
+        return {"entries": 0, FRAMES: 0}
+    return {
+        "entries": api.query("classify_table_info", table_id=table)["active_sessions"],
+        FRAMES: telemetry.node_count(api, f"{family}-inacl", "input ACL hits"),
+    }
+
+
+def allow_list(vpp: "Vpp", feature: SourceAllowList) -> None:
+    """ADL admits the sources that a table of its own calls local."""
+    port, version = vpp.indexes[feature.port], feature.allowed.version
+    reply = vpp.api.call("ip_table_allocate", table={"table_id": _NONE, "is_ip6": version == 6})
+    table = vpp.made[feature] = reply["table"]["table_id"]
+    proto = f"FIB_API_PATH_NH_PROTO_IP{version}"
+    path = {"sw_if_index": _NONE, "type": "FIB_API_PATH_TYPE_LOCAL", "proto": proto}
+    route = {"table_id": table, "prefix": str(feature.allowed), "paths": [path]}
+    vpp.api.call("ip_route_add_del", route=route, is_add=True)
+    vpp.api.call("adl_allowlist_enable_disable", sw_if_index=port, fib_id=table, **{f"ip{version}": True})
+    vpp.api.call("adl_interface_enable_disable", sw_if_index=port, enable_disable=True)
+
+
+def allow_list_use(vpp: "Vpp", feature: SourceAllowList) -> dict[str, int]:
+    """Each look-up shows in the counter of the prefix that it found."""
+    family = "ip" if feature.allowed.version == 4 else "ip6"
+    text = vpp.api.cli(f"show {family} fib table {vpp.made[feature]} {feature.allowed}", quiet=True)
+    found = re.search(rf"(?ms)^{re.escape(str(feature.allowed))} fib:.*? via:\[(\d+):", text)
+    return {FRAMES: int(found[1]) if found else 0}
+
+
+def policer(vpp: "Vpp", feature: Policer) -> None:
+    drop = {"type": "SSE2_QOS_ACTION_API_DROP"}
+    settings: dict[str, Any] = {
+        "type": "SSE2_QOS_POLICER_TYPE_API_1R2C",
+        "rate_type": "SSE2_QOS_RATE_API_PPS",
+        "cir": feature.rate_pps,
+        "cb": _BURST_MS,
+        "conform_action": {"type": "SSE2_QOS_ACTION_API_MARK_AND_TRANSMIT", "dscp": feature.dscp},
+        "exceed_action": drop,
+        "violate_action": drop,
+    }
+    index = vpp.made[feature] = vpp.api.call("policer_add", name=feature.port, infos=settings)[
+        "policer_index"
+    ]
+    vpp.api.call("policer_input_v2", policer_index=index, sw_if_index=vpp.indexes[feature.port], apply=True)
+
+
+def policer_use(vpp: "Vpp", feature: Policer) -> dict[str, int]:
+    text = vpp.api.cli(f"show policer index {vpp.made[feature]}", quiet=True)
+    return {FRAMES: sum(map(int, re.findall(r"conform (\d+) packets", text)))}
+
+
+TRANSLATORS = {
+    Acl: acl,
+    MacIpAcl: mac_ip_acl,
+    DestinationFilter: destination_filter,
+    SourceAllowList: allow_list,
+    Policer: policer,
+}
+INSPECTORS = {
+    Acl: acl_use,
+    MacIpAcl: mac_ip_acl_use,
+    DestinationFilter: destination_filter_use,
+    SourceAllowList: allow_list_use,
+    Policer: policer_use,
+}

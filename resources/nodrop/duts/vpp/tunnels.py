@@ -1,0 +1,112 @@
+"""VXLAN, LISP and SRv6."""
+
+from ipaddress import IPv6Address
+from typing import TYPE_CHECKING, Any
+
+from nodrop.duts.vpp import telemetry
+from nodrop.model.features import FRAMES, Lisp, Neighbor, Srv6Policy, Srv6Sid, VxlanTunnel
+from nodrop.model.features.base import IpNetwork
+
+if TYPE_CHECKING:
+    from nodrop.duts.vpp.driver import Vpp
+
+_IDLE_SHARE = 0.1  # a direction with less of the other's frames carries only a link's own chatter
+_LOCATOR_SET = "local"
+_BINDING_SIDS = IPv6Address("fd00:b51d::")  # VPP needs one for each policy. No frame carries it.
+
+
+def carried(vpp: "Vpp", via: Neighbor, wrapped: int, unwrapped: int) -> int:
+    """The lesser count of the directions in which the underlay is busy, so that neither hides a bypass."""
+    port = vpp.port_names[via.port]
+    underlay = telemetry.interface_counts(vpp.api, [port])[port]
+    ways = ((underlay["tx packets"], wrapped), (underlay["rx packets"], unwrapped))
+    busiest = max(frames for frames, _ in ways)
+    return min(tunnelled for frames, tunnelled in ways if frames >= _IDLE_SHARE * busiest)
+
+
+def _carried_by(vpp: "Vpp", via: Neighbor, interfaces: list[str]) -> int:
+    counts = telemetry.interface_counts(vpp.api)
+    rows = [counts[name] for name in interfaces if name in counts]
+    return carried(vpp, via, sum(row["tx packets"] for row in rows), sum(row["rx packets"] for row in rows))
+
+
+def _vxlan_ends(feature: VxlanTunnel) -> dict[str, Any]:
+    return {"src_address": str(feature.local), "dst_address": str(feature.via.address)}
+
+
+def vxlan(vpp: "Vpp", feature: VxlanTunnel) -> None:
+    common = _vxlan_ends(feature) | {"mcast_sw_if_index": "~0", "decap_next_index": "~0"}
+    each = (common | {"vni": feature.vni + n} for n in range(feature.count))
+    vpp.name_ports(feature.name, vpp.api.create("vxlan_add_del_tunnel_v3", each))
+
+
+def vxlan_use(vpp: "Vpp", feature: VxlanTunnel) -> dict[str, int]:
+    ends = _vxlan_ends(feature).items()
+    names = [
+        f"vxlan_tunnel{row['instance']}"
+        for row in vpp.api.query("vxlan_tunnel_v2_dump", sw_if_index="~0")
+        if ends <= row.items() and 0 <= row["vni"] - feature.vni < feature.count
+    ]
+    return {"tunnels": len(names), FRAMES: _carried_by(vpp, feature.via, names)}
+
+
+def _eid(prefix: IpNetwork) -> dict[str, Any]:
+    return {"type": "EID_TYPE_API_PREFIX", "address": {"prefix": str(prefix)}}
+
+
+def lisp(vpp: "Vpp", feature: Lisp) -> None:
+    api, inside, remote = vpp.api, _eid(feature.inside), _eid(feature.remote)
+    # All that the "VXLAN" mode changes is to clear the P bit, which leaves a plain LISP header.
+    api.call("gpe_set_encap_mode", is_vxlan=not feature.gpe)
+    api.call("lisp_enable_disable", is_enable=True)
+    only = {"priority": 1, "weight": 1}
+    locator = {"sw_if_index": vpp.indexes[feature.via.port], **only}
+    api.call("lisp_add_del_locator_set", locator_set_name=_LOCATOR_SET, locators=[locator])
+    api.call("lisp_add_del_local_eid", eid=inside, locator_set_name=_LOCATOR_SET)
+    far_end = {"ip_address": str(feature.via.address), **only}
+    api.call("lisp_add_del_remote_mapping", deid=remote, seid=inside, rlocs=[far_end])
+    api.call("lisp_add_del_adjacency", reid=remote, leid=inside)
+
+
+def lisp_use(vpp: "Vpp", feature: Lisp) -> dict[str, int]:
+    return {FRAMES: _carried_by(vpp, feature.via, ["lisp_gpe0"])}
+
+
+def srv6_policy(vpp: "Vpp", feature: Srv6Policy) -> None:
+    binding = str(_BINDING_SIDS + vpp.setup.features.index(feature))
+    segments = {"num_sids": len(feature.segments), "weight": 1, "sids": list(map(str, feature.segments))}
+    vpp.api.call(
+        "sr_policy_add_v2",
+        bsid_addr=binding,
+        is_encap=feature.encapsulate,
+        encap_src=str(feature.source),
+        sids=segments,
+    )
+    vpp.api.call(
+        "sr_steering_add_del",
+        bsid_addr=binding,
+        sr_policy_index="~0",
+        prefix=str(feature.steered),
+        traffic_type="SR_STEER_API_IPV6",
+    )
+
+
+def srv6_policy_use(vpp: "Vpp", feature: Srv6Policy) -> dict[str, int]:
+    node = "sr-pl-rewrite-encaps" if feature.encapsulate else "sr-pl-rewrite-insert"
+    return {FRAMES: telemetry.node_count(vpp.api, node, "SR steered IPv6 packets")}
+
+
+def srv6_sid(vpp: "Vpp", feature: Srv6Sid) -> None:
+    via = feature.via
+    onward = {"sw_if_index": vpp.indexes[via.port], "nh_addr": str(via.address)} if via else {}
+    vpp.api.call(
+        "sr_localsid_add_del",
+        localsid=str(feature.sid),
+        behavior="SR_BEHAVIOR_API_DX6" if feature.behaviour == "End.DX6" else "SR_BEHAVIOR_API_END",
+        end_psp=feature.behaviour == "End.PSP",
+        **onward,
+    )
+
+
+TRANSLATORS = {VxlanTunnel: vxlan, Lisp: lisp, Srv6Policy: srv6_policy, Srv6Sid: srv6_sid}
+INSPECTORS = {VxlanTunnel: vxlan_use, Lisp: lisp_use, Srv6Policy: srv6_policy_use}

@@ -11,7 +11,7 @@ packages=(
     openvswitch-switch-dpdk 'librte-net-af-packet*' 'librte-net-pcap*' 'librte-net-null*' 'librte-mempool-ring*'
     dpdk-dev dpdk-doc libdpdk-dev gcc pkgconf
 )
-test_packages=(shellcheck git)
+test_packages=(shellcheck git chromium poppler-utils)
 
 say() { printf 'bootstrap: %s\n' "$*" >&2; }
 die() { say "$@"; exit 2; }
@@ -101,7 +101,8 @@ run_checks() {
     robocop check
     shellcheck bootstrap.sh .ci/run
     sphinx-build -q -W -E docs docs/_build
-    pytest "$@"
+    pytest -q -m "not rates" -n 4
+    pytest -q -m rates
 }
 
 case ${1-} in
@@ -114,7 +115,7 @@ case ${1-} in
     test)
         install_packages "${packages[@]}" "${test_packages[@]}"
         install_python requirements-dev.txt
-        run_checks "${@:2}"
+        run_checks
         ;;
     -h | --help) sed -n '2,4s/^# //p' bootstrap.sh ;;
     *) die "unknown action '$1'; use test, install, or none" ;;

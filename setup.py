@@ -6,7 +6,7 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_py import build_py
 
-BUNDLED = ("tests/perf", "topologies")
+BUNDLED = ("tests/perf", "tests/func", "topologies")
 
 
 class BuildWithBundle(build_py):

@@ -7,4 +7,5 @@ _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent.parent
 
 SUITES = _ROOT / "tests" / "perf"
+FUNCTIONAL_SUITES = _ROOT / "tests" / "func"
 TOPOLOGIES = _ROOT / "topologies"

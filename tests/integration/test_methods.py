@@ -13,6 +13,8 @@ from nodrop.testbed import Options, Session
 from tests.support.cli import NODROP, nodrop, run
 from tests.support.lab import write_suite
 
+pytestmark = pytest.mark.rates
+
 LIMIT_PPS = 10_000
 BUCKET_FRAMES = BURST_S * LIMIT_PPS
 MAX_PPS = 25_000

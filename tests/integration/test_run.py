@@ -17,6 +17,7 @@ from tests.support.lab import write_suite
 NDR_TEST = "64B-1c-ethip4-ip4base-ndrpdr"
 
 
+@pytest.mark.rates
 def test_ndr_and_pdr_through_ovs_dpdk_match_the_policer(tmp_path):
     args = [
         "--dut",
@@ -44,6 +45,7 @@ def test_ndr_and_pdr_through_ovs_dpdk_match_the_policer(tmp_path):
 
 
 @pytest.mark.needs("vpp", "trex")
+@pytest.mark.rates
 def test_trex_through_vpp_matches_the_policer_with_latency(tmp_path):
     args = [
         "--dut",

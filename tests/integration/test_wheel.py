@@ -42,6 +42,7 @@ def install_wheel(place):
     return place / "venv/bin/nodrop"
 
 
+@pytest.mark.rates
 def test_an_ordinary_user_measures_three_nodes_from_the_wheel(place):
     nodrop, home = install_wheel(place), place / "home"
     home.mkdir()

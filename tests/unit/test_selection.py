@@ -20,7 +20,7 @@ def listed(capsys):
 
 
 def test_every_scenario_has_tests_whose_names_tags_and_data_agree(listed):
-    rows = listed()
+    rows = listed("--include", "PERFTEST")
     points = {name: Point.parse(name) for name in rows}
     assert {point.scenario for point in points.values()} == set(SCENARIOS)
     for name, point in points.items():
@@ -31,6 +31,7 @@ def test_every_scenario_has_tests_whose_names_tags_and_data_agree(listed):
 
 def test_robot_dry_run_passes_on_all_suites(tmp_path):
     command = [sys.executable, "-m", "robot", "--dryrun", "--console=dotted", "-d", tmp_path, bundle.SUITES]
+    command.append(bundle.FUNCTIONAL_SUITES)
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     assert not (tmp_path / "results").exists()
@@ -63,7 +64,7 @@ def test_a_full_name_need_not_be_in_a_suite(listed):
         (["--test", "64B-1c-ethip4-ip4bsae-mrr"], "Did you mean '64B-1c-ethip4-ip4base-mrr'?"),
         (["--test", "64B-1c-ethip6-ip6base-mrr"], "from 78B"),
         (["--test", "64B-1c-eth-l2bdbasemaclrn-udir-mrr"], "cannot run one way"),
-        (["--include", "NOSUCH"], "No test has the tags"),
+        (["--include", "NOSUCH"], "no test with the tags"),
         (["--dut", "ovs-dpkd"], "Did you mean 'ovs-dpdk'?"),
         (["--generator", "ixia"], "Unknown generator"),
         (["--method", "fast"], "Unknown method"),

@@ -19,6 +19,8 @@ from nodrop.scenarios import ONE_WAY, SCENARIOS, find_scenario
 from nodrop.testbed import support
 from nodrop.testbed.methods import METHODS, find_method
 
+_ONLY = "ONLY_"  # starts a tag that names the one DUT which a test is written for
+
 
 def _words(text: str) -> list[str]:
     return [word.strip() for word in text.split(",")]
@@ -84,15 +86,14 @@ def _core_count(text: str) -> int:
 
 
 def _vary(suite: TestSuite, args: argparse.Namespace) -> None:
+    """Tests that have no point, such as functional ones, are left out."""
     sizes = [FrameSize.parse(size).label for size in args.frame_size]
     cores = [_core_count(count) for count in args.cores]
     methods = [method.lower() for method in args.method]
     varied: dict[Point, TestCase] = {}
     for test in suite.tests:
         if not (old := _point(test)):
-            raise InputError(
-                f"The test '{test.name}' does not take its frame size, cores and method as data."
-            )
+            continue
         for size, count, method in itertools.product(
             sizes or [old.frame_size], cores or [old.cores], methods or [old.method]
         ):
@@ -106,12 +107,14 @@ def _vary(suite: TestSuite, args: argparse.Namespace) -> None:
 
 
 def select(args: argparse.Namespace, run_tags: Sequence[str]) -> TestSuite:
-    paths = [Path(path) for path in args.suites] or [bundle.SUITES]
+    paths = [Path(path) for path in args.suites] or [bundle.SUITES, bundle.FUNCTIONAL_SUITES]
     for path in paths:
         if not path.exists():
             raise InputError(f"The suite {path} does not exist.")
     try:
-        suite = TestSuiteBuilder().build(*paths)
+        suite = TestSuiteBuilder(allow_empty_suite=True).build(*paths)
+        if not args.suites:
+            suite.name = "nodrop"
         names = [test.name for test in suite.all_tests]
         _add_named(suite, args.test)
         suite.set_tags(run_tags)
@@ -129,13 +132,21 @@ def select(args: argparse.Namespace, run_tags: Sequence[str]) -> TestSuite:
         raise InputError(str(error)) from None
     suite.remove_empty_suites()
     if not suite.test_count:
-        raise InputError("No test has the tags that were asked for. See 'nodrop list --json'.")
+        raise InputError(
+            "The suites have no test with the tags that were asked for. See 'nodrop list --json'."
+        )
     if args.frame_size or args.cores or args.method:
         _vary(suite, args)
+        suite.remove_empty_suites()
+        if not suite.test_count:
+            raise InputError("None of the chosen tests takes its frame size, cores and method as data.")
     return suite
 
 
 def unsupported(test: TestCase, dut: type[Dut], duts: int | None = None) -> str | None:
+    only = [tag[len(_ONLY) :].lower() for tag in test.tags if tag.upper().startswith(_ONLY)]
+    if only and dut.name not in only:
+        return f"The test is written for {' and '.join(only)}."
     point = _point(test)
     if point is None or point.scenario.removesuffix(ONE_WAY) not in SCENARIOS:
         return None

@@ -1,7 +1,8 @@
 """The session and the current test of a Robot run, shared by all libraries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from robot import result, running
 from robot.api import logger
@@ -16,8 +17,7 @@ _STATUSES: dict[str, Status] = {"PASS": "pass", "SKIP": "skip"}
 _SIGNALLED = "Execution terminated by signal"
 
 
-def _options_from_variables() -> Options:
-    variables = BuiltIn().get_variables(no_decoration=True)
+def _options_from(variables: Mapping[str, Any]) -> Options:
     given = {name: variables.get(short_name(name)) for name in Options.model_fields}
     defaults = {"results": f"{variables['OUTPUT_DIR']}/results"}
     return Options(**defaults | {name: value for name, value in given.items() if value not in (None, "")})
@@ -32,6 +32,7 @@ class Run:
         self.session: Session | None = None  # `nodrop run` brings its own; plain Robot's comes from variables
         self.benchmark: Benchmark | None = None
         self._test: result.TestCase | None = None
+        self._variables: Mapping[str, Any] = {}
 
     @contextmanager
     def step(self) -> Iterator[Benchmark]:
@@ -47,13 +48,15 @@ class Run:
 
     def begin(self, test: result.TestCase) -> Benchmark:
         if self.session is None:
-            self.session = Session(_options_from_variables(), logger.console)
+            self.session = Session(_options_from(self._variables), logger.console)
         test.tags.add(self.session.tags)
         self.benchmark = self.session.test(test.name, list(test.tags))
         return self.benchmark
 
     def start_test(self, data: running.TestCase, test: result.TestCase) -> None:
         self._test = test
+        if self.session is None:  # now, before the test has variables of its own
+            self._variables = BuiltIn().get_variables(no_decoration=True)
 
     def end_test(self, data: running.TestCase, test: result.TestCase) -> None:
         benchmark, self.benchmark, self._test = self.benchmark, None, None

@@ -70,7 +70,7 @@ class SearchRecord(Part):
 class RateRecord(Part):
     """Receive rates of repeated trials at one load."""
 
-    load_pps: float
+    load_pps: float | None = None  # unknown in imported results
     samples_pps: list[float]
     mean_pps: float
     stdev_pps: float | None = None
@@ -128,7 +128,7 @@ class LatencyRecord(Part):
     reference: Literal["ndr", "pdr"]
     percent: float
     load_pps: float
-    probe_pps: float
+    probe_pps: float | None = None
     directions: list[Latency | None]  # None where no probe came back
 
 

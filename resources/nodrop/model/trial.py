@@ -23,7 +23,7 @@ class TrialSpec(Frozen):
 class Latency(Frozen):
     """One-way delay in microseconds, on the generator's clock."""
 
-    samples: int
+    samples: int | None = None  # unknown in some imported results
     min_us: float
     avg_us: float
     max_us: float

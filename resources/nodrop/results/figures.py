@@ -1,5 +1,6 @@
 """The figures of a record. The table, the flat list and the report all take them from here."""
 
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 from nodrop.model.record import Record
@@ -83,6 +84,8 @@ def _latency_avg_us(record: Record) -> float | None:
     for load in LATENCY_LOADS:
         entries = [entry for entry in record.latency if (entry.reference, entry.percent) == load]
         directions = [latency for entry in entries for latency in entry.directions if latency]
-        if samples := sum(latency.samples for latency in directions):
-            return sum(latency.avg_us * latency.samples for latency in directions) / samples
+        if directions:
+            samples = [latency.samples or 0 for latency in directions]
+            # Directions count alike where their samples are unknown.
+            return fmean([latency.avg_us for latency in directions], samples if all(samples) else None)
     return None

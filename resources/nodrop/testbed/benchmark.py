@@ -103,14 +103,19 @@ class Benchmark:
         wiring = session.wiring_with(chosen.dut_links)
         ring = rig.ring(wiring)
         plan = chosen.plan(ring)
+        features = plan.features if configure else ((),) * len(plan.features)
+        self.start_duts(features, plan.wire_bytes(size.max_bytes), cores)
+
+    def start_duts(self, features: Sequence[tuple[Feature, ...]], frame_bytes: int, cores: int = 1) -> None:
+        """Start each DUT with its features, for frames of up to `frame_bytes`."""
+        session, rig = self.session, self.session.connect()
+        if not self._plan:
+            self._wiring = session.wiring  # a virtual lab has its own only once it runs
         self.record.environment.hosts = {host.name: host.facts for host in rig.hosts}
         self.record.environment.versions["generator"] = rig.generator.version
         for host in rig.hosts:
             host.history.clear()
-        features = plan.features if configure else ((),) * len(plan.features)
-        for setup in rig.dut_setups(
-            wiring, cores, plan.wire_bytes(size.max_bytes), features, session.options.driver
-        ):
+        for setup in rig.dut_setups(self._wiring, cores, frame_bytes, features, session.options.driver):
             dut = session.dut(setup)
             self.duts.append(dut)
             dut.start(self._stack)

@@ -15,7 +15,6 @@ from hdrh.histogram import HdrHistogram
 from nodrop.model.imported import Imported
 from nodrop.model.record import Environment, Identity, LatencyRecord, RateRecord, Record, Status
 from nodrop.model.trial import Latency
-from nodrop.results.figures import LATENCY_LOADS
 from nodrop.results.importers.common import UNKNOWN, Source, digest
 from nodrop.results.importers.names import parse_name
 
@@ -47,7 +46,7 @@ class Measured:
         self.figures["mrr_pps" if unit == "pps" else _UNIT_FIGURES[unit]] = mean
         if unit == "pps":
             stdev = statistics.stdev(values) if len(values) > 1 else None
-            self.mrr = RateRecord(load_pps=0, samples_pps=values, mean_pps=mean, stdev_pps=stdev)
+            self.mrr = RateRecord(samples_pps=values, mean_pps=mean, stdev_pps=stdev)
 
 
 @dataclass
@@ -91,11 +90,11 @@ def _histogram(text: str, max_us: float) -> dict[str, Any]:
             ">I", unpacker.decompress(base64.b64decode(text)[8:], _HISTOGRAM_BYTES), 12
         )
         if not unpacker.eof or digits[0] > 3:
-            return {"samples": 0}
+            return {}
         histogram = HdrHistogram.decode(text)
         found = histogram.get_percentile_to_value_dict(list(_PERCENTILES))
     except Exception:  # its errors share no other base
-        return {"samples": 0}
+        return {}
     percentiles = {f"{percentile:g}": min(max_us, value) for percentile, value in found.items()}
     return {"samples": histogram.get_total_count(), "percentiles_us": percentiles, "hdrh": text}
 
@@ -117,7 +116,7 @@ def to_record(test: Test, measured: Measured, source: Source, format_: str) -> R
     )
     build = given.build or test.version
     started = test.started.replace(tzinfo=test.started.tzinfo or UTC).astimezone(UTC)
-    figures = _mean_latency(measured) | measured.figures
+    figures = measured.figures
     nodes = next((int(tag[0]) for tag in test.tags if re.match("[1-9]_NODE_", tag)), None)
     versions = {"dut": test.version, "generator": test.generator_version}
     return Record(
@@ -140,7 +139,6 @@ def to_record(test: Test, measured: Measured, source: Source, format_: str) -> R
                 reference=reference,
                 percent=percent,
                 load_pps=measured.figures.get(f"{reference}_pps", 0) * percent / 100,
-                probe_pps=0,
                 directions=directions,
             )
             for (reference, percent), directions in measured.latency.items()
@@ -155,13 +153,3 @@ def _dut(test: Test) -> str | None:
     if dut == "dpdk":
         return next((program for program in ("l3fwd", "testpmd") if program in test.name.lower()), dut)
     return None if dut in ("", UNKNOWN) else dut
-
-
-def _mean_latency(measured: Measured) -> dict[str, float]:
-    """Directions count alike where their samples are unknown."""
-    for load in LATENCY_LOADS:
-        entries = [directions for key, directions in measured.latency.items() if key == load]
-        if known := [one for directions in entries for one in directions if one]:
-            weights = [one.samples for one in known] if all(one.samples for one in known) else None
-            return {"latency_avg_us": statistics.fmean([one.avg_us for one in known], weights)}
-    return {}

@@ -1,0 +1,70 @@
+"""The checks of single frames, on a DUT that is a function of each frame."""
+
+from unittest.mock import Mock
+
+import pytest
+from scapy.layers import inet, l2
+from scapy.utils import rdpcap
+
+from nodrop.model.errors import DutError
+from nodrop.model.traffic import FrameSize, opposite
+from nodrop.scenarios import Ring, find_scenario
+from nodrop.testbed.packets import write_pcap
+from nodrop.testbed.verify import Verifier
+
+RING = Ring.example()
+
+
+def router(side, data, hops=1):
+    frame, out = l2.Ether(data), opposite(side)
+    frame.src, frame.dst = RING.facing(out), RING.generator[out]
+    frame[inet.IP].ttl -= hops
+    frame[inet.IP].chksum = None
+    return [(out, bytes(frame))]
+
+
+def check(dut, tmp_path, scenario="ethip4-ip4base"):
+    def keep(frames):
+        write_pcap(tmp_path / "kept.pcap", frames)
+        return tmp_path / "kept.pcap"
+
+    record = Mock(checks=[])
+    generator = Mock(exchange=lambda frames, *_: [out for sent in frames for out in dut(*sent)])
+    plan = find_scenario(scenario).plan(RING)
+    Verifier(plan, FrameSize.parse("IMIX"), generator, [], record, keep, warm_up=None).check_frames()
+    return record.checks
+
+
+def test_a_true_router_passes(tmp_path):
+    assert check(router, tmp_path) == ["12 frames arrived changed exactly as the scenario requires"]
+
+
+def bad_checksum(side, data):
+    [(out, frame)] = router(side, data)
+    return [(out, frame[:24] + b"\0\0" + frame[26:])]
+
+
+def last_flow_only_lost(side, data):
+    return [] if l2.Ether(data)[inet.IP].dst.endswith(".253") else router(side, data)
+
+
+@pytest.mark.parametrize(
+    ("dut", "message"),
+    [
+        (lambda side, data: [(opposite(side), data)], "was not changed as the scenario requires"),
+        (lambda side, data: router(side, data, hops=0), r"! +IP.ttl = 63 +IP.ttl = 64"),
+        (bad_checksum, r"! +IP.chksum"),
+        (lambda side, data: router(side, data) * 2, "arrived 2 times"),
+        (lambda side, data: [(side, router(side, data)[0][1])], "came back on the port that sent it"),
+        (last_flow_only_lost, "did not arrive"),
+    ],
+)
+def test_any_other_change_fails_and_keeps_a_pcap(dut, message, tmp_path):
+    with pytest.raises(DutError, match=message):
+        check(dut, tmp_path)
+    assert len(rdpcap(str(tmp_path / "kept.pcap"))) > 12
+
+
+def test_a_filter_that_is_missing_fails(tmp_path):
+    with pytest.raises(DutError, match="must be dropped was forwarded"):
+        check(router, tmp_path, "ethip4udp-ip4base-iacl10sl-100flows")

@@ -20,8 +20,10 @@ from nodrop.model.errors import (
     UnsupportedError,
     unknown,
 )
+from nodrop.model.features import Feature
 from nodrop.model.point import Point
 from nodrop.model.record import DutRecord, Environment, Failure, Identity, Record, Status
+from nodrop.model.wiring import Wiring
 from nodrop.results.store import save_record
 from nodrop.testbed import support
 from nodrop.testbed.methods import disturbed, find_method
@@ -104,18 +106,24 @@ class Benchmark:
         ring = rig.ring(wiring)
         plan = chosen.plan(ring)
         features = plan.features if configure else ((),) * len(plan.features)
-        self.start_duts(features, plan.wire_bytes(size.max_bytes), cores)
+        self.start_duts(wiring, features, plan.wire_bytes(size.max_bytes), cores)
+        claimed = configure and self.record.identity.scenario == chosen.name
+        self._stage = Stage(
+            plan, size, ring, wiring, rig.generator, self.duts, self.record, self.keep_pcap, claimed
+        )
+        if session.options.profile:
+            self.use_profile(session.options.profile, session.options.tunable_values())
 
-    def start_duts(self, features: Sequence[tuple[Feature, ...]], frame_bytes: int, cores: int = 1) -> None:
+    def start_duts(
+        self, wiring: Wiring, features: Sequence[tuple[Feature, ...]], frame_bytes: int, cores: int = 1
+    ) -> None:
         """Start each DUT with its features, for frames of up to `frame_bytes`."""
         session, rig = self.session, self.session.connect()
-        if not self._plan:
-            self._wiring = session.wiring  # a virtual lab has its own only once it runs
         self.record.environment.hosts = {host.name: host.facts for host in rig.hosts}
         self.record.environment.versions["generator"] = rig.generator.version
         for host in rig.hosts:
             host.history.clear()
-        for setup in rig.dut_setups(self._wiring, cores, frame_bytes, features, session.options.driver):
+        for setup in rig.dut_setups(wiring, cores, frame_bytes, features, session.options.driver):
             dut = session.dut(setup)
             self.duts.append(dut)
             dut.start(self._stack)
@@ -124,12 +132,6 @@ class Benchmark:
         self.record.identity.driver = first.driver
         self.record.environment.versions["dut"] = str(first.version)
         self.record.tags.append(f"{len(first.setup.cpus.workers)}T{cores}C")
-        claimed = configure and self.record.identity.scenario == chosen.name
-        self._stage = Stage(
-            plan, size, ring, wiring, rig.generator, self.duts, self.record, self.keep_pcap, claimed
-        )
-        if session.options.profile:
-            self.use_profile(session.options.profile, session.options.tunable_values())
 
     def dut(self, node: str | None = None) -> Dut:
         """The DUT on a node; by default the first."""

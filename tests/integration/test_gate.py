@@ -55,13 +55,16 @@ def command(tmp_path, *args, status):
     return done.stdout + done.stderr
 
 
-def gate(tmp_path, base, new, status):
-    return command(tmp_path, "gate", "--base", base, "--new", new, "--junit", "junit.xml", status=status)
+def gate(tmp_path, base, new, *args, status):
+    return command(
+        tmp_path, "gate", "--base", base, "--new", new, "--junit", "junit.xml", *args, status=status
+    )
 
 
 def test_a_build_passes_against_itself(tmp_path):
     same = build(tmp_path / "it's a build")
-    assert "No regression found" in gate(tmp_path, same, same, status=0)
+    # Alpha bounds how often this test fails by chance.
+    assert "No regression found" in gate(tmp_path, same, same, "--alpha=0.001", "--max-runs=5", status=0)
     records = load_records(tmp_path / "results").records
     assert [record.build.rpartition("-")[2] for record in records[:4]] == ["base", "new", "new", "base"]
     assert {(record.status, record.limited_by) for record in records} == {("pass", "dut")}

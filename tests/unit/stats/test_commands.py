@@ -7,6 +7,7 @@ import pytest
 from nodrop.cli import main
 from nodrop.model.imported import Imported
 from nodrop.model.record import Environment, Identity, Record
+from nodrop.results.stats import KEYS
 from nodrop.results.store import save_record
 
 
@@ -69,6 +70,10 @@ def test_trend_never_pools_unlike_set_ups(add, ask):
             add(f"b{index}{number}", 100 * (index + 1), **setup)
     rows, _ = ask("trend")
     assert [(row["level"], row["changes"]) for row in rows] == [(100, []), (200, []), (300, [])]
+
+
+def test_every_part_of_an_identity_keeps_series_apart():
+    assert set(Identity.model_fields) <= set(KEYS)
 
 
 def test_trend_of_another_figure(add, ask):

@@ -18,26 +18,44 @@ _LACP_TIMEOUT_S = 15.0
 _BOTH_WAYS = "SPAN_STATE_API_RX_TX"
 
 
-def sub_interface(vpp: "Vpp", feature: SubInterface) -> None:
+def _add_vlans(vpp: "Vpp", feature: SubInterface, *, dot1ad: bool) -> list[int]:
     *outer, inner = feature.tags
-    flags = ["EXACT_MATCH", "TWO_TAGS" if outer else "ONE_TAG"]
-    flags += ["DOT1AD"] * (feature.tags[0].tpid == _DOT1AD)
+    flags = ["EXACT_MATCH", "TWO_TAGS" if outer else "ONE_TAG", *["DOT1AD"] * dot1ad]
     common = {
         "sw_if_index": vpp.indexes[feature.parent],
         "sub_if_flags": [f"SUB_IF_API_FLAG_{flag}" for flag in flags],
     }
 
     def ids(vlan: int) -> dict[str, int]:
-        if not outer:
-            return {"sub_id": vlan, "outer_vlan_id": vlan}
-        first = outer[0].id.first
-        return {"sub_id": first * 10_000 + vlan, "outer_vlan_id": first, "inner_vlan_id": vlan}
+        first, second = (outer[0].id.first, vlan) if outer else (vlan, 0)
+        unique = dot1ad << 24 | second << 12 | first
+        return {"sub_id": unique, "outer_vlan_id": first, "inner_vlan_id": second}
 
     vlans = range(inner.id.first, inner.id.first + feature.count)
     made = vpp.api.create("create_subif", (common | ids(vlan) for vlan in vlans))
     pop = _POP[len(feature.tags)]
     vpp.api.bulk("l2_interface_vlan_tag_rewrite", ({"sw_if_index": n, "vtr_op": pop} for n in made))
     vpp.api.set_up(made)
+    return made
+
+
+def _merge(vpp: "Vpp", sending: int, receiving: int) -> int:
+    """One L2 port that sends by one interface and receives by another."""
+    pipe = vpp.api.call("pipe_create")
+    port, back = pipe["pipe_sw_if_index"]
+    vpp.api.set_up([pipe["sw_if_index"], port, back])
+    for rx, tx in ((back, sending), (sending, back), (receiving, back)):
+        vpp.api.call("sw_interface_set_l2_xconnect", rx_sw_if_index=rx, tx_sw_if_index=tx, enable=True)
+    return int(port)
+
+
+def sub_interface(vpp: "Vpp", feature: SubInterface) -> None:
+    dot1ad, parent = feature.tags[0].tpid == _DOT1AD, vpp.setup.ports.get(feature.parent)
+    made = _add_vlans(vpp, feature, dot1ad=dot1ad)
+    if dot1ad and parent and parent.interface:
+        # The kernel takes the outer tag off, and af_packet puts it back as dot1q whatever it was.
+        twins = _add_vlans(vpp, feature, dot1ad=False)
+        made = [_merge(vpp, *pair) for pair in zip(made, twins, strict=True)]
     vpp.name_ports(feature.name, made)
 
 

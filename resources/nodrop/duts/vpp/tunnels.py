@@ -24,12 +24,6 @@ def carried(vpp: "Vpp", via: Neighbor, wrapped: int, unwrapped: int) -> int:
     return min(tunnelled for frames, tunnelled in ways if frames >= _IDLE_SHARE * busiest)
 
 
-def _carried_by(vpp: "Vpp", via: Neighbor, interfaces: list[str]) -> int:
-    counts = telemetry.interface_counts(vpp.api)
-    rows = [counts[name] for name in interfaces if name in counts]
-    return carried(vpp, via, sum(row["tx packets"] for row in rows), sum(row["rx packets"] for row in rows))
-
-
 def _vxlan_ends(feature: VxlanTunnel) -> dict[str, Any]:
     return {"src_address": str(feature.local), "dst_address": str(feature.via.address)}
 
@@ -47,7 +41,9 @@ def vxlan_use(vpp: "Vpp", feature: VxlanTunnel) -> dict[str, int]:
         for row in vpp.api.query("vxlan_tunnel_v2_dump", sw_if_index="~0")
         if ends <= row.items() and 0 <= row["vni"] - feature.vni < feature.count
     ]
-    return {"tunnels": len(names), FRAMES: _carried_by(vpp, feature.via, names)}
+    counts = telemetry.interface_counts(vpp.api)
+    wrapped, unwrapped = (sum(counts[name][f"{way} packets"] for name in names) for way in ("tx", "rx"))
+    return {"tunnels": len(names), FRAMES: carried(vpp, feature.via, wrapped, unwrapped)}
 
 
 def _eid(prefix: IpNetwork) -> dict[str, Any]:
@@ -69,7 +65,10 @@ def lisp(vpp: "Vpp", feature: Lisp) -> None:
 
 
 def lisp_use(vpp: "Vpp", feature: Lisp) -> dict[str, int]:
-    return {FRAMES: _carried_by(vpp, feature.via, ["lisp_gpe0"])}
+    """The tunnel's interface counts only what it receives."""
+    nodes = ("lisp-tunnel-output", f"lisp-gpe-ip{feature.local.version}-input")
+    wrapped, unwrapped = (telemetry.node_vectors(vpp.api, node) for node in nodes)
+    return {FRAMES: carried(vpp, feature.via, wrapped, unwrapped)}
 
 
 def srv6_policy(vpp: "Vpp", feature: Srv6Policy) -> None:

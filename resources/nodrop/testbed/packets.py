@@ -5,8 +5,19 @@ import time
 from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
-_COLUMN = 44
+_COLUMN = 64
+
+
+class Row(NamedTuple):
+    expected: str
+    received: str
+    differs: bool
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _COLUMN else text[: _COLUMN - 3] + "..."
 
 
 def _fields(frame: bytes) -> list[str]:
@@ -23,14 +34,20 @@ def _fields(frame: bytes) -> list[str]:
     return lines
 
 
+def columns(rows: Iterable[Row]) -> str:
+    table = [Row("expected", "received", False), *rows]
+    width = min(_COLUMN, max(len(row.expected) for row in table))
+    return "\n".join(
+        f"{'!' if differs else ' '} {_cut(one):<{width}}  {_cut(other)}".rstrip()
+        for one, other, differs in table
+    )
+
+
 def side_by_side(expected: bytes | None, received: bytes | None) -> str:
     """The headers of both frames, with the lines that differ marked."""
     left, right = (_fields(frame) if frame else ["nothing"] for frame in (expected, received))
-    rows = [f"  {'expected':<{_COLUMN}} received"]
-    for one, other in zip_longest(left, right, fillvalue=""):
-        mark = "!" if one != other and expected and received else " "
-        rows.append(f"{mark} {one[:_COLUMN]:<{_COLUMN}} {other[:_COLUMN]}".rstrip())
-    return "\n".join(rows)
+    pairs = zip_longest(left, right, fillvalue="")
+    return columns(Row(one, other, one != other and bool(expected and received)) for one, other in pairs)
 
 
 def write_pcap(path: Path, frames: Iterable[bytes]) -> None:

@@ -1,0 +1,1 @@
+"""Functional tests: single frames, built and judged with Scapy on the controller."""

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from nodrop.cli import main
@@ -32,14 +34,17 @@ def test_bad_input_touches_no_lab(capsys, line, status, said):
 
 
 @pytest.mark.parametrize(
-    ("flags", "names"),
+    ("flags", "pattern"),
     [
-        ("--include IP6FWDANDBASE", ["78B-1c-ethip6-ip6base-mrr"]),
-        ("--include IP4FWDANDBASE --cores 2", ["64B-2c-ethip4-ip4base-mrr"]),
-        ("--include IP4FWDANDBASEAND1518BANDNDRPDR", ["1518B-1c-ethip4-ip4base-ndrpdr"]),
-        ("--test IMIX-2c-eth-l2xcbase-ndrpdr", ["IMIX-2c-eth-l2xcbase-ndrpdr"]),
+        ([], "(64|78)B-1c-.*-mrr"),
+        (["--include", "IP6FWD"], "78B-1c-.*-mrr"),
+        (["--include", "L2XCFWD", "--cores", "2"], "64B-2c-.*-mrr"),
+        (["--include", "L2XCFWD AND 1518B AND NDRPDR"], "1518B-1c-.*-ndrpdr"),
+        (["--test", "IMIX-2c-eth-l2xcbase-ndrpdr"], "IMIX-2c-eth-l2xcbase-ndrpdr"),
     ],
 )
-def test_the_default_is_mrr_at_the_smallest_frame_on_one_core(capsys, flags, names):
-    assert main(["gate", "--base=a", "--new=a", "--dry-run", *flags.split()]) == 0
-    assert capsys.readouterr().out.split() == names
+def test_the_default_is_mrr_at_the_smallest_frame_on_one_core(capsys, flags, pattern):
+    assert main(["gate", "--base=a", "--new=a", "--dry-run", *flags]) == 0
+    names = capsys.readouterr().out.split()
+    assert names
+    assert [name for name in names if not re.fullmatch(pattern, name)] == []

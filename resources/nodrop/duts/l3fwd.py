@@ -1,14 +1,17 @@
 """DPDK's l3fwd example: longest-prefix routing, configured on its command line."""
 
+import json
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
+from ipaddress import ip_network
 from itertools import cycle, product
 from typing import ClassVar
 
 from nodrop.duts.base import Dut
 from nodrop.duts.dpdk_ports import DpdkPorts, dpdk_version
 from nodrop.duts.l3fwd_build import find_or_build
-from nodrop.model.features import Address, Feature, Neighbor, Routes
+from nodrop.model.features import Address, Feature, Neighbor, PortName, Routes
 
 _MAX_ROUTES = 1024  # fixed in its source
 _MEMORY_MB = 512  # the two routing tables alone take 192
@@ -73,10 +76,38 @@ class L3fwd(Dut):
         self.process = host.spawn(self._stack, argv, f"{folder}/log", env={"XDG_RUNTIME_DIR": folder})
         self.await_start(lambda: "entering main loop" in self.log())
         self.version = dpdk_version(self.process.output(1 << 20))
+        self._sent_before = self._sent()
+
+    def _route_count(self, feature: Routes) -> dict[str, int]:
+        """l3fwd cannot be asked, but it logs each route that it has put into its table."""
+        assert self.process
+        log = self.process.output(1 << 20)
+        added = re.findall(r"LPM: Adding route (\S+) / (\d+) \((\d+)\)", log)
+        port = self.port_names[feature.via.port]
+        held = {str(ip_network(f"{address}/{length}")) for address, length, to in added if to == port}
+        return {"routes": len(held.intersection(feature.prefixes()))}
+
+    inspectors: ClassVar = {Routes: _route_count}
+
+    def _sent(self) -> dict[PortName, tuple[int, int]]:
+        counters = {}
+        for side, name in self._ports.interfaces.items():
+            (link,) = json.loads(self.host.query("ip", "-json", "-statistics", "link", "show", name))
+            counters[side] = (link["stats64"]["tx"]["packets"], link["stats64"]["tx"]["bytes"])
+        return counters
+
+    def sent_counters(self) -> dict[PortName, tuple[int, int]] | None:
+        if self.setup.uses_pci:
+            return None
+        now = self._sent()
+        return {
+            side: (now[side][0] - frames, now[side][1] - octets)
+            for side, (frames, octets) in self._sent_before.items()
+        }
 
     def counters(self) -> dict[str, str]:
         """l3fwd counts nothing, so only Linux interfaces have counters."""
         return {
             name: self.host.query("ip", "-statistics", "link", "show", name)
-            for name in self._ports.interfaces
+            for name in self._ports.interfaces.values()
         }

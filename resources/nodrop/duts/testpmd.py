@@ -1,5 +1,6 @@
 """DPDK's testpmd, forwarding between two ports without touching the frames."""
 
+import re
 from contextlib import ExitStack
 from typing import ClassVar
 
@@ -7,7 +8,7 @@ from nodrop.duts.base import Dut
 from nodrop.duts.dpdk_ports import DpdkPorts, dpdk_version
 from nodrop.hosts.host import wait_for
 from nodrop.model.errors import DutError
-from nodrop.model.features import CrossConnect, Feature, Patch
+from nodrop.model.features import CrossConnect, Feature, Patch, PortName
 
 _PROMPT = "testpmd> "
 _DESCRIPTORS = 1024
@@ -67,6 +68,12 @@ class Testpmd(Dut):
         if f"Port {number} is attached" not in (said := self._ask("port attach net_null0")):
             raise DutError(f"testpmd on {self.host.name} did not attach a port: {said}")
         self._ask(f"port detach {number}")
+
+    def sent_counters(self) -> dict[PortName, tuple[int, int]]:
+        pattern = r"statistics for port (\d+).*?TX-packets: *(\d+).*?TX-bytes: *(\d+)"
+        found = re.findall(pattern, self._ask("show port stats all"), re.S)
+        by_number = {number: (int(frames), int(octets)) for number, frames, octets in found}
+        return {side: by_number[number] for side, number in self.port_names.items()}
 
     def counters(self) -> dict[str, str]:
         return {"ports": self._ask("show port stats all"), "forwarding": self._ask("show fwd stats all")}

@@ -5,18 +5,22 @@ from contextlib import ExitStack
 from typing import ClassVar
 
 from nodrop.duts.dpdk_ports import DpdkPorts
-from nodrop.duts.ovs.switch import Ovs
+from nodrop.duts.ovs.driver import Ovs
 from nodrop.hosts.cpus import cpu_mask
 from nodrop.model.errors import LabError
 from nodrop.model.features import PortName
 
+_PACKAGE = "openvswitch-switch-dpdk"
 _DEBIAN_DAEMON = "/usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
 _DESCRIPTORS = 2048
+_VIRTUAL_DESCRIPTORS = 64  # they only size the pool: the rings of a Linux interface hold no buffers
+_SPARE_BUFFERS = 16_384  # OVS adds these to each pool
 _IDLE_SLEEP_US = "100"
 
 
 class OvsDpdk(Ovs):
     name = "ovs-dpdk"
+    datapath = "netdev"
     _counter_commands: ClassVar = {
         **Ovs._counter_commands,
         "workers": ("ovs-appctl", "dpif-netdev/pmd-stats-show"),
@@ -24,20 +28,25 @@ class OvsDpdk(Ovs):
     }
 
     def _daemon(self) -> str:
-        package = "openvswitch-switch-dpdk"
-        daemon = self.host.program("ovs-vswitchd", _DEBIAN_DAEMON, package=package)
-        if "DPDK" not in self.host.query(daemon, "--version"):
-            raise LabError(f"{self.host.name}: {daemon} was built without DPDK. Install {package}.")
-        return daemon
+        return self.host.program("ovs-vswitchd", _DEBIAN_DAEMON, package=_PACKAGE)
 
     def _daemon_cpus(self) -> Sequence[int]:
         return [self.setup.cpus.main]
 
     def _prepare(self, stack: ExitStack) -> dict[str, str]:
         setup = self.setup
-        # OVS asks for a pool of 262,144 buffers, and halves it until it fits.
-        hugepages_mb, plain_mb = (1024, 128) if setup.mtu <= 1500 else (3072, 256)
-        self._ports = DpdkPorts(setup, stack, hugepages_mb, plain_mb)
+        if "DPDK" not in str(self.version):
+            raise LabError(f"{self.host.name}: {self._daemon()} was built without DPDK. Install {_PACKAGE}.")
+        # OVS asks for one pool of 262,144 buffers, and halves it until it fits.
+        hugepages_mb = 1024 if setup.mtu <= 1500 else 3072
+        # In 4 kB pages, that search is slow and can end in an error, so each port gets a pool that fits.
+        # Only the memory that is touched counts.
+        queues = setup.rx_queues + len(setup.cpus.workers) + 1
+        buffers = len(setup.ports) * (_SPARE_BUFFERS + 2 * queues * _VIRTUAL_DESCRIPTORS)
+        plain_mb = 64 + buffers * (setup.frame_bytes // 1024 + 5) // 1024
+        self._ports = DpdkPorts(setup, stack, hugepages_mb, plain_mb, isolated=True)
+        assert self._ports.netns
+        self.netns = self._ports.netns
         self.driver = self._ports.driver
         self.port_names = {side: side for side in setup.ports}
         settings = {
@@ -47,17 +56,16 @@ class OvsDpdk(Ovs):
             "pmd-rxq-assign": "roundrobin",
             "dpdk-extra": f'"{" ".join(self._ports.eal_options)}"',
         }
+        if not setup.uses_pci:
+            settings["per-port-memory"] = "true"
         if setup.shared_cpus:
             # Without it an idle worker spins. OVS 3.2 renamed the setting.
             settings |= dict.fromkeys(("pmd-maxsleep", "pmd-sleep-max"), _IDLE_SLEEP_US)
         return settings
 
-    def _columns(self, side: PortName) -> list[str]:
+    def columns(self, side: PortName) -> list[str]:
         columns = ["type=dpdk", f'options:dpdk-devargs="{self._ports.devices[side]}"']
         columns.append(f"options:n_rxq={self.setup.rx_queues}")
-        if self.setup.ports[side].pci_address:
-            columns += [f"options:n_rxq_desc={_DESCRIPTORS}", f"options:n_txq_desc={_DESCRIPTORS}"]
+        descriptors = _DESCRIPTORS if self.setup.ports[side].pci_address else _VIRTUAL_DESCRIPTORS
+        columns += [f"options:n_rxq_desc={descriptors}", f"options:n_txq_desc={descriptors}"]
         return [*columns, f"mtu_request={self.setup.mtu}"]
-
-    def _add_bridge(self) -> None:
-        self._create_bridge("netdev", {side: self._columns(side) for side in self.setup.ports})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from nodrop.duts.netns import Namespace
-from nodrop.duts.ovs.switch import Ovs
+from nodrop.duts.ovs.driver import Ovs
 from nodrop.model.errors import UnsupportedError
 
 
@@ -19,24 +19,21 @@ class PlainOvs(Ovs):
 
     def _has_kernel_datapath(self) -> bool:
         # Asking the kernel for its datapaths also loads the module, where it exists.
-        self.host.run([*self._enter, self.host.program("ovs-dpctl"), "dump-dps"], check=False, quiet=True)
+        self.host.run(
+            [*self.netns.enter, self.host.program("ovs-dpctl"), "dump-dps"], check=False, quiet=True
+        )
         return self.host.resolve("/sys/module/openvswitch") is not None
 
     def _prepare(self, stack: ExitStack) -> dict[str, str]:
-        netns = Namespace(self.setup, stack)
-        self._enter, self.port_names = netns.enter, netns.interfaces
+        self.netns = Namespace(self.setup, stack)
+        self.port_names = self.netns.interfaces
         kernel = self.setup.driver != "userspace" and self._has_kernel_datapath()
         if self.setup.driver == "kernel" and not kernel:
             raise UnsupportedError(f"The kernel of {self.host.name} has no openvswitch module.")
         if self.setup.cores > 1 and not (kernel and self.setup.uses_pci):
             raise UnsupportedError("OVS without DPDK uses more cores only in the kernel, with PCI ports.")
-        self.driver = "kernel" if kernel else "userspace"
+        self.driver, self.datapath = ("kernel", "system") if kernel else ("userspace", "netdev")
         return {}
 
     def _daemon_cpus(self) -> Sequence[int]:
         return [self.setup.cpus.main] if self.driver == "kernel" else self.setup.cpus.workers
-
-    def _add_bridge(self) -> None:
-        self._create_bridge(
-            "system" if self.driver == "kernel" else "netdev", dict.fromkeys(self.port_names, ())
-        )

@@ -1,0 +1,80 @@
+"""What Open vSwitch does with each feature, whichever datapath it has."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import ClassVar
+
+from nodrop.duts.base import SPARE_ROUTES
+from nodrop.duts.ovs import bonds, conntrack, filters, ip, l2, tunnels
+from nodrop.duts.ovs.pipeline import Table
+from nodrop.duts.ovs.switch import BRIDGE, PORT_NUMBERS, Switch, add_port
+from nodrop.model.features import Bridge, Feature, Routes, StaticBridge, SubInterface
+
+_FAMILIES = (l2, bonds, ip, filters, tunnels)
+_FIRST_FLOW_LIMIT = 10_000  # OVS starts with it, and raises it by only 1,000 a round
+_DEFAULT_FLOW_LIMIT = 200_000
+_UNUSED_TABLE = 250
+
+
+def _cached_flows(features: Sequence[Feature]) -> int:
+    """The datapath needs a flow for each address in use. Twice that leaves room for stale ones."""
+    tables = (feature for feature in features if isinstance(feature, Routes | Bridge | StaticBridge))
+    return 2 * sum(size for feature in tables for size in feature.expected().values())
+
+
+class Ovs(Switch):
+    translators: ClassVar = {kind: each for family in _FAMILIES for kind, each in family.TRANSLATORS.items()}
+    inspectors: ClassVar = {kind: each for family in _FAMILIES for kind, each in family.INSPECTORS.items()}
+    _counter_commands: ClassVar[Mapping[str, Sequence[str]]] = {
+        "ports": ("ovs-ofctl", "dump-ports", BRIDGE),
+        "flow table": ("ovs-ofctl", "dump-aggregate", BRIDGE),
+        "datapath": ("ovs-appctl", "dpctl/show", "-s"),
+        "events": ("ovs-appctl", "coverage/show"),
+    }
+
+    @classmethod
+    def unsupported(cls, features: Sequence[Feature]) -> str | None:
+        return super().unsupported(features) or l2.unsupported(features) or tunnels.unsupported(features)
+
+    def start(self, stack: ExitStack) -> None:
+        features = self.setup.features
+        settings = {}
+        if (flows := _cached_flows(features)) > _DEFAULT_FLOW_LIMIT:
+            settings["flow-limit"] = str(flows)
+        if any(isinstance(feature, SubInterface) and len(feature.tags) > 1 for feature in features):
+            settings["vlan-limit"] = "2"
+        self.launch(stack, settings)
+        words = [word for bond in bonds.with_lacp(features) for word in bonds.add_lacp_port(self, bond)]
+        for side, name in self.port_names.items():
+            if side not in bonds.lacp_members(features):
+                words += add_port(BRIDGE, name, PORT_NUMBERS[side], *self.columns(side))
+        self.add_bridge(BRIDGE, words, local_port=True)
+        self.check_ports()
+
+    def configure(self) -> None:
+        if not self.setup.features:
+            return
+        for side in self.setup.ports:
+            self.pipeline.attach(None, side, PORT_NUMBERS[side])
+        super().configure()
+        conntrack.prepare(self)
+        self.add_flows(self.pipeline.flows())
+        if (flows := _cached_flows(self.setup.features)) > _FIRST_FLOW_LIMIT:
+            self.command(["ovs-appctl", "upcall/set-flow-limit", str(flows)])
+
+    def evidence(self, feature: Feature) -> Mapping[str, int] | None:
+        if feature.counts_frames:
+            # Rules get the datapath's counts twice a second, or after any change, even an empty one.
+            self.query("ovs-ofctl", "--no-names", "del-flows", BRIDGE, f"table={_UNUSED_TABLE}")
+        return super().evidence(feature)
+
+    def reconfigure(self) -> None:
+        # Not an internal port: a learning bridge would flood to it.
+        self.command(["ovs-vsctl", *add_port(BRIDGE, "spare", 99, "type=patch", "options:peer=nowhere")])
+        rule = f"cookie=99,table={Table.ROUTES},ip"
+        self.add_flows(f"{rule},nw_dst={prefix},actions=output:99" for prefix in SPARE_ROUTES)
+        self.command(["ovs-ofctl", "del-flows", BRIDGE, "cookie=99/-1"])
+        self.command(["ovs-vsctl", "del-port", BRIDGE, "spare"])
+
+    def counters(self) -> dict[str, str]:
+        return {title: self.query(*argv) for title, argv in self._counter_commands.items()}

@@ -1,0 +1,48 @@
+"""Routing and NAT."""
+
+from nodrop.duts.ovs import conntrack
+from nodrop.duts.ovs.pipeline import EGRESS, LOOKUP, Role, Table, ip_match, store
+from nodrop.duts.ovs.switch import Inspectors, Switch, Translators
+from nodrop.model.features import FRAMES, Address, Nat44, Neighbor, Routes
+
+
+def _address(switch: Switch, feature: Address) -> None:
+    """Like a router, take only frames that are sent to the port's own MAC address."""
+    pipeline, port = switch.pipeline, feature.port
+    match = f"{pipeline.entering(port)},dl_dst={switch.macs[port]},{ip_match(feature.address.version)}"
+    pipeline.add(feature, Table.FORWARD, match, f"goto_table:{Table.ROUTES}", priority=2)
+
+
+def _neighbor(switch: Switch, feature: Neighbor) -> None:
+    pipeline = switch.pipeline
+    match = f"{LOOKUP}={pipeline.number(feature)},{ip_match(feature.address.version)}"
+    rewrite = f"dec_ttl,mod_dl_src:{switch.macs[feature.port]},mod_dl_dst:{feature.mac}"
+    pipeline.add(feature, Table.NEIGHBORS, match, f"{rewrite},{pipeline.leave(feature.port)},{EGRESS}")
+
+
+def _routes(switch: Switch, feature: Routes) -> None:
+    pipeline, field = switch.pipeline, ip_match(feature.first.version, "dst")
+    matches = (f"{field}={prefix}" for prefix in feature.prefixes())
+    actions = f"{store(LOOKUP, pipeline.number(feature.via))},goto_table:{Table.NEIGHBORS}"
+    pipeline.add(feature, Table.ROUTES, matches, actions, priority=feature.first.prefixlen, role=Role.ENTRY)
+
+
+def _route_count(switch: Switch, feature: Routes) -> dict[str, int]:
+    return {"routes": switch.totals(feature)[0]}
+
+
+def _nat(switch: Switch, feature: Nat44) -> None:
+    pipeline, zone = switch.pipeline, conntrack.zone(switch, feature)
+    outbound = f"{pipeline.entering(feature.inside)},{pipeline.leaving(feature.outside)}"
+    translate = f"ct(commit,zone={zone},nat(src={feature.address}),table={{next}})"
+    pipeline.add(feature, Table.NAT_OUT, f"{outbound},ip,nw_src={feature.users}", translate, role=Role.ENTRY)
+    replies = f"{pipeline.entering(feature.outside)},ip,nw_dst={feature.address}"
+    pipeline.add(feature, Table.NAT_IN, replies, f"ct(zone={zone},nat,table={{next}})", role=Role.ENTRY)
+
+
+def _translated(switch: Switch, feature: Nat44) -> dict[str, int]:
+    return {"sessions": conntrack.sessions(switch, feature), FRAMES: switch.totals(feature)[1]}
+
+
+TRANSLATORS: Translators = {Address: _address, Neighbor: _neighbor, Routes: _routes, Nat44: _nat}
+INSPECTORS: Inspectors = {Routes: _route_count, Nat44: _translated}

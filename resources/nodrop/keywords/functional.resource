@@ -120,6 +120,18 @@ VPP Routes IPv6
     VPP Has An IP Link    west    ${WEST_IP6}/64    ${TG_WEST_IP6}    ${TG_WEST_MAC}    2001:2:0:a::/64
     VPP Has An IP Link    east    ${EAST_IP6}/64    ${TG_EAST_IP6}    ${TG_EAST_MAC}    2001:2:0:b::/64
 
+VPP Is An IPv4 Tunnel End
+    [Documentation]    Starts VPP as `An IPv4 Router` that has yet to get its route to the east.
+    VPP Is Started
+    VPP Has An IP Link    west    ${WEST_IP4}/24    ${TG_WEST_IP4}    ${TG_WEST_MAC}    10.0.0.0/9
+    VPP Has An IP Link    east    ${EAST_IP4}/24    ${TG_EAST_IP4}    ${TG_EAST_MAC}
+
+VPP Is An IPv6 Tunnel End
+    [Documentation]    Starts VPP as `An IPv6 Router` that has yet to get its route to the east.
+    VPP Is Started
+    VPP Has An IP Link    west    ${WEST_IP6}/64    ${TG_WEST_IP6}    ${TG_WEST_MAC}    2001:2:0:a::/64
+    VPP Has An IP Link    east    ${EAST_IP6}/64    ${TG_EAST_IP6}    ${TG_EAST_MAC}
+
 VPP Shows
     [Documentation]    Waits until the output of a CLI line holds the text.
     [Arguments]    ${line}    ${text}

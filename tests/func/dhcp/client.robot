@@ -35,11 +35,7 @@ eth2p-ethip4-ip4base-ip4dhcpclient-func
     ...    DHCP(message_type=request, requested_addr=${WEST_IP4}, server_id=${TG_WEST_IP4})
     When A DHCP Reply Is Sent    west    ${FROM_SERVER}/BOOTP(op=2, yiaddr=${WEST_IP4})/DHCP(message_type=ack, ${LEASE})
     Then Nothing Arrives
-    And VPP Shows    show interface address west    ${WEST_IP4}/24
-    # The answer to a far host takes the lease's default route.
-    Given VPP CLI    set ip neighbor west ${TG_WEST_IP4} ${TG_WEST_MAC} static
-    When A Frame Is Sent    west    Ether()/IP(src=${WEST_HOST4}, dst=${WEST_IP4})/ICMP(type=echo-request)
-    Then A Frame Arrives    west    ${WEST_OUT}/IP(src=${WEST_IP4}, dst=${WEST_HOST4})/ICMP(type=echo-reply)
+    And The Lease Is In Use
 
 eth2p-ethip6-ip6base-ip6dhcpclient-func
     [Tags]    IP6FWD
@@ -53,3 +49,12 @@ eth2p-ethip6-ip6base-ip6dhcpclient-func
     When A DHCP Reply Is Sent    west    ${FROM_SERVER6}/DHCP6_Reply()/DHCP6OptClientId()/${SERVER6}/${LEASE6}
     Then Nothing Arrives
     And VPP Shows    show interface address west    ${WEST_IP6}
+
+
+*** Keywords ***
+The Lease Is In Use
+    [Documentation]    The answer to a far host's ping takes the lease's default route.
+    VPP Shows    show interface address west    ${WEST_IP4}/24
+    Given VPP CLI    set ip neighbor west ${TG_WEST_IP4} ${TG_WEST_MAC} static
+    When A Frame Is Sent    west    Ether()/IP(src=${WEST_HOST4}, dst=${WEST_IP4})/ICMP(type=echo-request)
+    Then A Frame Arrives    west    ${WEST_OUT}/IP(src=${WEST_IP4}, dst=${WEST_HOST4})/ICMP(type=echo-reply)

@@ -11,9 +11,7 @@ Test Tags           ENCAP    GRE    IP4FWD    IP4UNRLAY    IP4OVRLAY    ONLY_VPP
 
 *** Test Cases ***
 eth2p-ethip4gre-ip4base-func
-    Given VPP Is Started
-    And VPP Has An IP Link    west    ${WEST_IP4}/24    ${TG_WEST_IP4}    ${TG_WEST_MAC}    10.0.0.0/9
-    And VPP Has An IP Link    east    ${EAST_IP4}/24    ${TG_EAST_IP4}    ${TG_EAST_MAC}
+    Given VPP Is An IPv4 Tunnel End
     And VPP Is Told
     ...    create gre tunnel src ${EAST_IP4} dst ${TG_EAST_IP4}
     ...    set interface state gre0 up

@@ -41,15 +41,7 @@ eth2p-ethip4-ip4base-ip4arp-func
     When A Forbidden Frame Is Sent    west    ${BROADCAST}/ARP(psrc=198.18.1.7, pdst=198.18.1.9)
     And A Frame Is Sent    west    ${BROADCAST}/ARP(psrc=198.18.1.7, pdst=${WEST_IP4})
     Then A Frame Arrives    west    ${WEST_OUT}/ARP(op=is-at, hwsrc=${WEST_MAC}, psrc=${WEST_IP4}, pdst=198.18.1.7)
-    # The DUT asks for a neighbour that it does not know, and then uses the answer.
-    When A Frame Is Sent    west    Ether()/IP(src=${WEST_HOST4}, dst=198.18.2.7)/UDP()
-    Then A Frame Arrives    east    ${BROADCAST}/ARP(op=who-has, hwsrc=${EAST_MAC}, psrc=${EAST_IP4}, pdst=198.18.2.7)
-    When A Frame Is Sent    east    Ether(src=${EAST_STATION})
-    ...    ARP(op=is-at, psrc=198.18.2.7, hwdst=${EAST_MAC}, pdst=${EAST_IP4})
-    Then Nothing Arrives
-    And VPP Shows    show ip neighbors    198.18.2.7
-    When A Frame Is Sent    west    Ether()/IP(src=${WEST_HOST4}, dst=198.18.2.7)/UDP()
-    Then A Frame Arrives    east    Ether(src=${EAST_MAC}, dst=${EAST_STATION})/IP(dst=198.18.2.7, ttl=63)/UDP()
+    And An Unknown Neighbor Is Resolved
 
 eth2p-ethip4-ip4base-ip4proxyarp-func
     [Tags]    ONLY_VPP
@@ -60,3 +52,16 @@ eth2p-ethip4-ip4base-ip4proxyarp-func
     And A Forbidden Frame Is Sent    west    ${BROADCAST}/ARP(psrc=${TG_WEST_IP4}, pdst=198.18.1.21)
     And A Frame Is Sent    west    ${BROADCAST}/ARP(psrc=${TG_WEST_IP4}, pdst=198.18.1.20)
     Then A Frame Arrives    west    ${WEST_OUT}/ARP(op=is-at, hwsrc=${WEST_MAC}, psrc=198.18.1.20, pdst=${TG_WEST_IP4})
+
+
+*** Keywords ***
+An Unknown Neighbor Is Resolved
+    [Documentation]    The DUT asks for it, and then uses the answer.
+    When A Frame Is Sent    west    Ether()/IP(src=${WEST_HOST4}, dst=198.18.2.7)/UDP()
+    Then A Frame Arrives    east    ${BROADCAST}/ARP(op=who-has, hwsrc=${EAST_MAC}, psrc=${EAST_IP4}, pdst=198.18.2.7)
+    When A Frame Is Sent    east    Ether(src=${EAST_STATION})
+    ...    ARP(op=is-at, psrc=198.18.2.7, hwdst=${EAST_MAC}, pdst=${EAST_IP4})
+    Then Nothing Arrives
+    And VPP Shows    show ip neighbors    198.18.2.7
+    When A Frame Is Sent    west    Ether()/IP(src=${WEST_HOST4}, dst=198.18.2.7)/UDP()
+    Then A Frame Arrives    east    Ether(src=${EAST_MAC}, dst=${EAST_STATION})/IP(dst=198.18.2.7, ttl=63)/UDP()

@@ -43,16 +43,7 @@ eth2p-ethip6-ip6base-ip6nd-func
     ...    ICMPv6NDOptSrcLLAddr(lladdr=${TG_WEST_MAC})
     Then A Frame Arrives    west    ${WEST_OUT}/IPv6(dst=2001:2:0:1::7, hlim=255)
     ...    ICMPv6ND_NA(tgt=${WEST_IP6}, S=1)/ICMPv6NDOptDstLLAddr(lladdr=${WEST_MAC})
-    # The DUT asks for a neighbour that it does not know, and then uses the answer.
-    When A Frame Is Sent    west    Ether()/IPv6(src=${WEST_HOST6}, dst=2001:2:0:2::7)/UDP()
-    Then A Frame Arrives    east    Ether(dst=33:33:ff:00:00:07)/IPv6(dst=ff02::1:ff00:7, hlim=255)
-    ...    ICMPv6ND_NS(tgt=2001:2:0:2::7)/ICMPv6NDOptSrcLLAddr(lladdr=${EAST_MAC})
-    When A Frame Is Sent    east    Ether(src=${EAST_STATION})/IPv6(src=2001:2:0:2::7, dst=${EAST_IP6}, hlim=255)
-    ...    ICMPv6ND_NA(tgt=2001:2:0:2::7, R=0, S=1)/ICMPv6NDOptDstLLAddr(lladdr=${EAST_STATION})
-    Then Nothing Arrives
-    And VPP Shows    show ip neighbors    2001:2:0:2::7
-    When A Frame Is Sent    west    Ether()/IPv6(src=${WEST_HOST6}, dst=2001:2:0:2::7)/UDP()
-    Then A Frame Arrives    east    Ether(src=${EAST_MAC}, dst=${EAST_STATION})/IPv6(dst=2001:2:0:2::7, hlim=63)/UDP()
+    And An Unknown Neighbor Is Resolved
 
 eth2p-ethip6-ip6base-ip6ra-func
     [Documentation]    The answer is unicast, which tells it from the advertisements that nobody asked for.
@@ -70,3 +61,17 @@ eth2p-ethip6-ip6base-ip6ra-func
     Then A Frame Arrives    west    ${WEST_OUT}/IPv6(dst=fe80::7, hlim=255)/ICMPv6ND_RA(routerlifetime=900)
     ...    ICMPv6NDOptSrcLLAddr(lladdr=${WEST_MAC})
     ...    ICMPv6NDOptPrefixInfo(prefix=2001:2:0:1::, prefixlen=64, validlifetime=0xffffffff, L=1, A=0)
+
+
+*** Keywords ***
+An Unknown Neighbor Is Resolved
+    [Documentation]    The DUT asks for it, and then uses the answer.
+    When A Frame Is Sent    west    Ether()/IPv6(src=${WEST_HOST6}, dst=2001:2:0:2::7)/UDP()
+    Then A Frame Arrives    east    Ether(dst=33:33:ff:00:00:07)/IPv6(dst=ff02::1:ff00:7, hlim=255)
+    ...    ICMPv6ND_NS(tgt=2001:2:0:2::7)/ICMPv6NDOptSrcLLAddr(lladdr=${EAST_MAC})
+    When A Frame Is Sent    east    Ether(src=${EAST_STATION})/IPv6(src=2001:2:0:2::7, dst=${EAST_IP6}, hlim=255)
+    ...    ICMPv6ND_NA(tgt=2001:2:0:2::7, R=0, S=1)/ICMPv6NDOptDstLLAddr(lladdr=${EAST_STATION})
+    Then Nothing Arrives
+    And VPP Shows    show ip neighbors    2001:2:0:2::7
+    When A Frame Is Sent    west    Ether()/IPv6(src=${WEST_HOST6}, dst=2001:2:0:2::7)/UDP()
+    Then A Frame Arrives    east    Ether(src=${EAST_MAC}, dst=${EAST_STATION})/IPv6(dst=2001:2:0:2::7, hlim=63)/UDP()

@@ -25,12 +25,8 @@ ${FROM_PEER6}       IPv6(src=${TG_EAST_IP6}, dst=${EAST_IP6})
 *** Test Cases ***
 eth2p-ethip4ipsectnl-ip4base-aes-gcm-func
     [Tags]    IP4FWD    IPSECTUN
-    Given VPP Is Started
-    And VPP Has An IP Link    west    ${WEST_IP4}/24    ${TG_WEST_IP4}    ${TG_WEST_MAC}    10.0.0.0/9
-    And VPP Has An IP Link    east    ${EAST_IP4}/24    ${TG_EAST_IP4}    ${TG_EAST_MAC}
-    And Both Ends Have An SA    1000    aes-gcm    tunnel src ${EAST_IP4} dst ${TG_EAST_IP4}
-    And Both Ends Have An SA    2000    aes-gcm    tunnel src ${TG_EAST_IP4} dst ${EAST_IP4} inbound use-anti-replay
-    And A Protected Interface Leads To    10.128.0.0/9
+    Given VPP Is An IPv4 Tunnel End
+    And A Tunnel Leads To    10.128.0.0/9    aes-gcm    ${EAST_IP4}    ${TG_EAST_IP4}
     When A Frame Is Sent    west    Ether()/${EASTWARD4}
     Then A Frame Arrives    east    ${EAST_OUT}/${TO_PEER4}/ESP(spi=1000, seq=1)/${ROUTED_EAST4}
     When A Forged Frame Is Sent    aes-gcm    Ether()/${FROM_PEER4}/ESP(spi=2000, seq=1)/${WESTWARD4}
@@ -53,12 +49,8 @@ eth2p-ethip4ipsectpt-ip4base-cbc-sha1-func
 
 eth2p-ethip6ipsectnl-ip6base-cbc-sha1-func
     [Tags]    IP6FWD    IPSECTUN
-    Given VPP Is Started
-    And VPP Has An IP Link    west    ${WEST_IP6}/64    ${TG_WEST_IP6}    ${TG_WEST_MAC}    2001:2:0:a::/64
-    And VPP Has An IP Link    east    ${EAST_IP6}/64    ${TG_EAST_IP6}    ${TG_EAST_MAC}
-    And Both Ends Have An SA    1000    cbc-sha1    tunnel src ${EAST_IP6} dst ${TG_EAST_IP6}
-    And Both Ends Have An SA    2000    cbc-sha1    tunnel src ${TG_EAST_IP6} dst ${EAST_IP6} inbound use-anti-replay
-    And A Protected Interface Leads To    2001:2:0:b::/64
+    Given VPP Is An IPv6 Tunnel End
+    And A Tunnel Leads To    2001:2:0:b::/64    cbc-sha1    ${EAST_IP6}    ${TG_EAST_IP6}
     When A Frame Is Sent    west    Ether()/${EASTWARD6}
     Then A Frame Arrives    east    ${EAST_OUT}/${TO_PEER6}/ESP(spi=1000, seq=1)/${ROUTED_EAST6}
     When A Forged Frame Is Sent    cbc-sha1    Ether()/${FROM_PEER6}/ESP(spi=2000, seq=1)/${WESTWARD6}
@@ -101,9 +93,11 @@ Both Ends Have An SA
     END
     VPP CLI    ipsec sa add ${spi} spi ${spi} esp ${keys} ${options}
 
-A Protected Interface Leads To
-    [Documentation]    Routes a prefix into the tunnel.
-    [Arguments]    ${prefix}
+A Tunnel Leads To
+    [Documentation]    Routes a prefix into a protected interface.
+    [Arguments]    ${prefix}    ${cipher}    ${local}    ${remote}
+    Both Ends Have An SA    1000    ${cipher}    tunnel src ${local} dst ${remote}
+    Both Ends Have An SA    2000    ${cipher}    tunnel src ${remote} dst ${local} inbound use-anti-replay
     VPP Is Told
     ...    ipsec itf create instance 0
     ...    ipsec tunnel protect ipsec0 sa-in 2000 sa-out 1000

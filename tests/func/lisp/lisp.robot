@@ -18,9 +18,7 @@ ${FROM_PEER6}       Ether()/IPv6(src=${TG_EAST_IP6}, dst=${EAST_IP6})/UDP(sport=
 *** Test Cases ***
 eth2p-ethip4lisp-ip4base-func
     [Tags]    IP4FWD    IP4UNRLAY    IP4OVRLAY
-    Given VPP Is Started
-    And VPP Has An IP Link    west    ${WEST_IP4}/24    ${TG_WEST_IP4}    ${TG_WEST_MAC}    10.0.0.0/9
-    And VPP Has An IP Link    east    ${EAST_IP4}/24    ${TG_EAST_IP4}    ${TG_EAST_MAC}
+    Given VPP Is An IPv4 Tunnel End
     And LISP Maps    10.0.0.0/9    10.128.0.0/9    ${TG_EAST_IP4}
     When A Forbidden Frame Is Sent    west    Ether()/IP(src=${WEST_HOST4}, dst=198.19.255.1)/UDP()
     And A Frame Is Sent    west    Ether()/${EASTWARD4}
@@ -29,15 +27,11 @@ eth2p-ethip4lisp-ip4base-func
     When A Forbidden Frame Is Sent    east    ${FROM_PEER4}/LISP(flags=I, instance=7)/${WESTWARD4}
     And A Frame Is Sent    east    ${FROM_PEER4}/LISP()/${WESTWARD4}
     Then A Frame Arrives    west    ${WEST_OUT}/${ROUTED_WEST4}
-    Given VPP CLI    lisp remote-mapping del vni 0 eid 10.128.0.0/9
-    When A Forbidden Frame Is Sent    west    Ether()/${EASTWARD4}
-    Then Nothing Arrives
+    And Deleting The Mapping Stops    10.128.0.0/9    ${EASTWARD4}
 
 eth2p-ethip6lisp-ip6base-func
     [Tags]    IP6FWD    IP6UNRLAY    IP6OVRLAY
-    Given VPP Is Started
-    And VPP Has An IP Link    west    ${WEST_IP6}/64    ${TG_WEST_IP6}    ${TG_WEST_MAC}    2001:2:0:a::/64
-    And VPP Has An IP Link    east    ${EAST_IP6}/64    ${TG_EAST_IP6}    ${TG_EAST_MAC}
+    Given VPP Is An IPv6 Tunnel End
     And LISP Maps    2001:2:0:a::/64    2001:2:0:b::/64    ${TG_EAST_IP6}
     When A Forbidden Frame Is Sent    west    Ether()/IPv6(src=${WEST_HOST6}, dst=2001:2:0:ff::1)/UDP()
     And A Frame Is Sent    west    Ether()/${EASTWARD6}
@@ -46,9 +40,7 @@ eth2p-ethip6lisp-ip6base-func
     When A Forbidden Frame Is Sent    east    ${FROM_PEER6}/LISP(flags=I, instance=7)/${WESTWARD6}
     And A Frame Is Sent    east    ${FROM_PEER6}/LISP()/${WESTWARD6}
     Then A Frame Arrives    west    ${WEST_OUT}/${ROUTED_WEST6}
-    Given VPP CLI    lisp remote-mapping del vni 0 eid 2001:2:0:b::/64
-    When A Forbidden Frame Is Sent    west    Ether()/${EASTWARD6}
-    Then Nothing Arrives
+    And Deleting The Mapping Stops    2001:2:0:b::/64    ${EASTWARD6}
 
 
 *** Keywords ***
@@ -62,3 +54,10 @@ LISP Maps
     ...    lisp remote-mapping add vni 0 eid ${remote} rloc ${locator} p 1 w 1
     ...    lisp adjacency add vni 0 reid ${remote} leid ${local}
     VPP Shows    show lisp eid-table remote    ${locator}
+
+Deleting The Mapping Stops
+    [Documentation]    A packet that was tunnelled no longer is.
+    [Arguments]    ${remote}    ${packet}
+    Given VPP CLI    lisp remote-mapping del vni 0 eid ${remote}
+    When A Forbidden Frame Is Sent    west    Ether()/${packet}
+    Then Nothing Arrives

@@ -213,9 +213,13 @@ class Conversation:
                 frame.layers[len(envelope.layers) - 1] for frame in arrived if not envelope.differences(frame)
             ]
             try:
-                return ipfix.flows([bytes(udp.payload)[: udp.len - 8] for udp in headers])
+                records = ipfix.flows([bytes(udp.payload)[: udp.len - 8] for udp in headers])
             except DutError as error:
                 raise self._failure(str(error), []) from None
+            # The DUT's own chatter, such as MLD, is a flow too.
+            return [
+                each for each in records if not each.get("destinationIPv6Address", "").startswith("ff02:")
+            ]
 
         # A record comes only once, at a time of the DUT's choosing, so one capture must span it.
         arrived = self._exchange(sent, _WAIT_S / 2, None)
@@ -241,10 +245,7 @@ class Conversation:
 
 def _flow_differences(wanted: ipfix.Flow, record: ipfix.Flow) -> list[Row]:
     rows = [
-        Row(
-            *(f"{name} = {side[name]}" if name in side else "" for side in (wanted, record)),
-            differs=name in wanted and wanted[name] != record.get(name),
-        )
-        for name in record | wanted
+        Row(f"{name} = {value}", f"{name} = {record.get(name)}", value != record.get(name))
+        for name, value in wanted.items()
     ]
     return rows if any(row.differs for row in rows) else []

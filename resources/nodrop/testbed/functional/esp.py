@@ -3,6 +3,8 @@
 Every SA is one of transport mode: on the wire, tunnel mode is the same with an IP packet as the payload.
 """
 
+from typing import Any
+
 from scapy.layers.ipsec import ESP, IPSecIntegrityError, SecurityAssociation
 from scapy.packet import Packet
 
@@ -21,7 +23,7 @@ def _key(title: str, text: str) -> bytes:
 
 class Associations:
     def __init__(self) -> None:
-        self._by_spi: dict[int, SecurityAssociation] = {}
+        self._by_spi: dict[int, Any] = {}
 
     def add(self, spi: int, cipher: str, key: str, auth_key: str = "") -> None:
         """A known SPI gets the new keys, and keeps counting."""
@@ -35,7 +37,7 @@ class Associations:
         if bool(auth_key) == (auth == "NULL"):
             raise InputError(f"{cipher} takes {'no' if auth_key else 'an'} auth_key.")
         sequence = self._by_spi[spi].seq_num if spi in self._by_spi else 1
-        self._by_spi[spi] = SecurityAssociation(
+        self._by_spi[spi] = SecurityAssociation(  # type: ignore[no-untyped-call]
             ESP, spi, sequence, crypt, secret, auth_algo=auth, auth_key=_key("auth_key", auth_key) or None
         )
 

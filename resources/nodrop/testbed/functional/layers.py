@@ -10,7 +10,7 @@ from scapy.packet import Packet, Raw, bind_layers
 class LISP(Packet):
     """The data header of RFC 9300. With the flag P it is that of LISP-GPE, RFC 9305."""
 
-    fields_desc: ClassVar[Any] = [  # type: ignore[misc]
+    fields_desc: ClassVar[Any] = [
         FlagsField("flags", 0, 8, ["K0", "K1", "P", "I", "V", "E", "L", "N"]),
         ShortField("nonce", 0),
         ByteEnumField("next_protocol", 0, {1: "IPv4", 2: "IPv6", 3: "Ethernet"}),
@@ -27,7 +27,7 @@ class LISP(Packet):
 class Payload(Packet):
     """Stands for `size` bytes that tell a frame from all others."""
 
-    fields_desc: ClassVar[Any] = [ShortField("size", 32)]  # type: ignore[misc]
+    fields_desc: ClassVar[Any] = [ShortField("size", 32)]
 
 
 bind_layers(inet.UDP, LISP, dport=4341)

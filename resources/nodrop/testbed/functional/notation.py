@@ -82,10 +82,10 @@ def _number(spec: Any, word: str) -> int:
         if set(given) <= set(names):
             return sum(1 << names.index(name) for name in set(given))
         raise ValueError(f"a number or the flags {', '.join(names)}")
-    elif names := getattr(spec, "s2i", None):
-        if word in names:
-            return int(names[word])
-        raise ValueError(f"a number or a name.{near_match(word, map(str, names))}".removesuffix("."))
+    elif numbers := getattr(spec, "s2i", None):
+        if word in numbers:
+            return int(numbers[word])
+        raise ValueError(f"a number or a name.{near_match(word, map(str, numbers))}".removesuffix("."))
     raise ValueError(f"a number from 0 to {(1 << bits) - 1}")
 
 

@@ -30,7 +30,7 @@ _COMPUTED: dict[type[Packet], tuple[str, ...]] = {
 _LINK_PROTOCOLS = (0x8809, 0x88CC)  # LACP and LLDP
 _IGMP = 2
 _ICMP_ERRORS = (3, 4, 5, 11, 12)
-_ANNOUNCEMENTS = (130, 131, 132, 133, 134, 135, 143)  # MLD, and solicitations and advertisements of routers
+_ANNOUNCEMENTS = (130, 131, 132, 133, 135, 143)  # MLD, and solicitations of routers and neighbours
 
 
 def _chain(packet: Packet) -> Iterator[Packet]:
@@ -143,6 +143,8 @@ class Received:
                 return bool(layer.op == 1 or layer.psrc == layer.pdst)
             if type(layer) is IP and layer.proto == _IGMP:
                 return True
+            if isinstance(layer, inet6.ICMPv6ND_RA):
+                return bool(self.data[0] & 1)  # to a group; a unicast one was asked for
             if _is_icmp6(layer):
                 return layer.type in _ANNOUNCEMENTS or (isinstance(layer, inet6.ICMPv6ND_NA) and not layer.S)
         return False

@@ -15,6 +15,7 @@ MIN_LOAD, MAX_LOAD = 2e4, 29.76e6
 Losses = Callable[[float], float]
 Model = Callable[[Generator, float, float, float], Losses]
 LossRate = Callable[[float, float], float]  # of capacity and load
+Noise = Callable[[Generator, int], np.ndarray]
 
 
 def steady(loss_pps: LossRate) -> Model:
@@ -50,22 +51,44 @@ def parabola_pps(span: float) -> LossRate:
     return loss_pps
 
 
-def jitter(deviation: float) -> Model:
+def logistic_pps(softness: float) -> LossRate:
+    """The loss ratio is a logistic curve that reaches a half at the capacity."""
+    return lambda c, load: load * (1 + math.tanh((load / c - 1) / softness / 2)) / 2
+
+
+def power_knee_pps(sharpness: float) -> LossRate:
+    """Forwarding is a smooth minimum of load and capacity, so loss fades as a power of the load."""
+    return lambda c, load: load - (load**-sharpness + c**-sharpness) ** (-1 / sharpness)
+
+
+def gaussian(rng: Generator, count: int) -> np.ndarray:
+    return rng.normal(size=count)
+
+
+def uniform(rng: Generator, count: int) -> np.ndarray:
+    return rng.uniform(-1, 1, count)
+
+
+def dips(rng: Generator, count: int) -> np.ndarray:
+    return -np.abs(rng.normal(size=count))
+
+
+def jitter(size: float, noise: Noise = gaussian) -> Model:
     """The capacity is drawn anew for each trial."""
 
     def model(rng: Generator, capacity: float, load: float, duration: float) -> Losses:
-        now = rng.normal(capacity, deviation * capacity)
+        now = capacity * (1 + size * float(noise(rng, 1)[0]))
         return lambda t: (load - now) * t
 
     return model
 
 
-def flutter(deviation: float) -> Model:
+def flutter(size: float, noise: Noise = gaussian) -> Model:
     """The capacity is drawn anew for each second, so a long trial meets worse moments."""
 
     def model(rng: Generator, capacity: float, load: float, duration: float) -> Losses:
         seconds = slices(duration)
-        over = load - rng.normal(capacity, deviation * capacity, len(seconds))
+        over = load - capacity * (1 + size * noise(rng, len(seconds)))
         return by_second(np.maximum(0.0, over) * seconds, duration)
 
     return model
@@ -79,6 +102,18 @@ def stalls(per_s: float, stall_s: float, absorbed: float = 0.0, vary: bool = Fal
         lengths = rng.exponential(stall_s, len(times)) if vary else np.full(len(times), stall_s)
         drops = np.maximum(0.0, load * lengths - absorbed * capacity * stall_s)
         return lambda t: max(0.0, load - capacity) * t + float(drops[times <= t].sum())
+
+    return model
+
+
+def hiccups(chance: float, frames: int, per_second: bool, exponent: float = 0.0) -> Model:
+    """A chance of losing a few frames, in each second or in each trial. It may grow with the load."""
+
+    def model(rng: Generator, capacity: float, load: float, duration: float) -> Losses:
+        odds = chance * min(1.0, load / capacity) ** exponent
+        count = rng.binomial(math.ceil(duration) if per_second else 1, odds)
+        times = rng.uniform(0, duration, count)
+        return lambda t: max(0.0, load - capacity) * t + frames * int((times <= t).sum())
 
     return model
 
@@ -115,6 +150,15 @@ TUNING: dict[str, Model] = {
     "slight jitter": jitter(0.003),
     "jitter": jitter(0.01),
     "flutter": flutter(0.005),
+    "wide jitter": jitter(0.05),
+    "uniform jitter": jitter(0.02, uniform),
+    "wide flutter": flutter(0.04),
+    "uniform flutter": flutter(0.05, uniform),
+    "dips": flutter(0.02, dips),
+    "logistic knee": poisson(logistic_pps(0.02)),
+    "power knee": steady(power_knee_pps(30)),
+    "trial hiccups": hiccups(0.2, 50, per_second=False),
+    "load hiccups": hiccups(0.1, 100, per_second=True, exponent=4),
     "rare stalls": stalls(0.01, 0.001),
     "stalls": stalls(0.03, 0.001),
     "buffered stalls": stalls(0.1, 0.001, absorbed=0.7),
@@ -130,23 +174,32 @@ TUNING: dict[str, Model] = {
 # Run only to confirm a change, never to choose one.
 HELD_OUT: dict[str, Model] = {
     "hard limit": slanted(0),
-    "small buffer": buffered(0.0003),
-    "medium buffer": buffered(0.006),
-    "large buffer": buffered(0.05),
-    "sharp knee": poisson(knee_pps(0.004)),
-    "soft knee": poisson(knee_pps(0.025)),
-    "rounded knee": poisson(parabola_pps(0.1)),
-    "slight jitter": jitter(0.0015),
-    "jitter": jitter(0.02),
-    "flutter": flutter(0.012),
-    "rare stalls": stalls(0.005, 0.004),
-    "stalls": stalls(0.02, 0.0002, vary=True),
-    "buffered stalls": stalls(0.05, 0.002, absorbed=0.85),
-    "collapse": slanted(-0.25),
-    "steep collapse": power(-1.5),
-    "cliff": cliff(0.9),
-    "rise": slanted(0.05),
-    "steep rise": power(0.4),
+    "small buffer": buffered(0.0005),
+    "medium buffer": buffered(0.004),
+    "large buffer": buffered(0.04),
+    "sharp knee": poisson(knee_pps(0.005)),
+    "soft knee": poisson(knee_pps(0.02)),
+    "rounded knee": poisson(parabola_pps(0.06)),
+    "logistic knee": poisson(logistic_pps(0.008)),
+    "power knee": steady(power_knee_pps(40)),
+    "slight jitter": jitter(0.004),
+    "jitter": jitter(0.015),
+    "uniform jitter": jitter(0.04, uniform),
+    "flutter": flutter(0.008),
+    "wide flutter": flutter(0.025),
+    "widest flutter": flutter(0.045),
+    "uniform flutter": flutter(0.03, uniform),
+    "rare stalls": stalls(0.008, 0.015),
+    "stalls": stalls(0.025, 0.0003, vary=True),
+    "spoiling stalls": stalls(0.06, 0.002),
+    "buffered stalls": stalls(0.07, 0.003, absorbed=0.8),
+    "trial hiccups": hiccups(0.1, 5, per_second=False),
+    "load hiccups": hiccups(0.05, 20, per_second=True, exponent=8),
+    "collapse": slanted(-0.35),
+    "steep collapse": power(-1.2),
+    "cliff": cliff(0.8),
+    "rise": slanted(0.08),
+    "steep rise": power(0.3),
     "line rate": steady(lambda c, load: 0.0),
 }
 
@@ -158,11 +211,13 @@ class Dut:
     model: Model
     seed: int
     run: int = 0  # the same DUT, with other luck
+    capacities: tuple[float, float] = (1e6, 20e6)
     overhead_s = 0.5
     shortest_s = 1.0
 
     def __post_init__(self) -> None:
-        self.capacity = 1e6 * 20 ** np.random.default_rng(self.seed).random()
+        least, most = self.capacities
+        self.capacity = least * (most / least) ** np.random.default_rng(self.seed).random()
         self.rng = np.random.default_rng([self.seed, self.run + 1])
         self.clock_s = 0.0
 

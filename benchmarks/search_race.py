@@ -6,7 +6,7 @@ Run: python -m benchmarks.search_race [--models tuning|held-out] [--seeds N]
 import argparse
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, geometric_mean, pstdev
 
 import MLRsearch
@@ -16,6 +16,7 @@ from nodrop.search import PRESETS, Goal, mlr_search
 
 MEAN_LIMITS = {"long": 0.80, "repeated": 0.95}
 MODEL_LIMIT = 1.1
+CAPACITIES = (0.01 * MAX_LOAD, 1.1 * MAX_LOAD)
 
 Bounds = list[float | None]
 Search = Callable[[Dut, Sequence[Goal]], Bounds]
@@ -27,7 +28,7 @@ def cold(dut: Dut, goals: Sequence[Goal]) -> Bounds:
 
 def warm(dut: Dut, goals: Sequence[Goal]) -> Bounds:
     """With early stop, and with another run's result on the same DUT as the hint."""
-    hint = cold(Dut(dut.model, dut.seed, run=1), goals)
+    hint = cold(replace(dut, run=1), goals)
     results = mlr_search(dut.measure, goals, MIN_LOAD, MAX_LOAD, hint=hint, stop_early=True)
     return [result.lower_bound for result in results]
 
@@ -79,7 +80,7 @@ class Runs:
 
 
 def run(search: Search, model: Model, goals: Sequence[Goal], seeds: range) -> Runs:
-    duts = [Dut(model, seed) for seed in seeds]
+    duts = [Dut(model, seed, capacities=CAPACITIES) for seed in seeds]
     found = [
         [(bound or 0.0) / (MAX_LOAD if bound == MAX_LOAD else dut.capacity) for bound in search(dut, goals)]
         for dut in duts
@@ -118,7 +119,7 @@ def main() -> int:
     options = parser.parse_args()
     if options.seeds < 1:
         parser.error("--seeds must be 1 or more")
-    models, first = (TUNING, 0) if options.models == "tuning" else (HELD_OUT, 1_000_000)
+    models, first = (TUNING, 0) if options.models == "tuning" else (HELD_OUT, 2_000_000)
     held = [race(preset, models, range(first, first + options.seeds)) for preset in PRESETS]
     print("\nThe limits hold." if all(held) else "\nA limit is broken.")
     return 0 if all(held) else 1

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import stdev
 from typing import NamedTuple
 
 from nodrop.search.terms import Trial
@@ -13,6 +15,8 @@ EVEN_ODDS_FRAMES = math.log(2)
 SOLID_FRAMES = 5
 # The share of a goal's width by which a line may miss a trial.
 SLACK = 0.1
+# A flatter secant is more likely to join two chance losses, and would point far below the threshold.
+LEAST_SLOPE = 0.1
 
 
 class Point(NamedTuple):
@@ -78,8 +82,29 @@ def secant(points: Sequence[Point], anchor: Point) -> Line:
     if others:
         other = min(others, key=lambda p: abs(p.load - anchor.load))
         slope = (other.loss_pps - anchor.loss_pps) / (other.load - anchor.load)
-    slope = slope if slope > 0 else 1.0
+    slope = max(slope, LEAST_SLOPE) if slope > 0 else 1.0
     return Line(anchor.load - anchor.loss_pps / slope, slope)
+
+
+def swing(points: Sequence[Point]) -> float:
+    """The relative deviation of the forwarding rate under mild overload, where trials disagree."""
+    ordered = sorted(points, key=lambda p: (p.load, -p.loss_pps))
+    if all(a.loss_pps - b.loss_pps < 0.001 * a.load for a, b in pairwise(ordered)):
+        return 0.0  # loss follows from the load, as on a knee
+    rates = [p.load - p.loss_pps for p in points if 0 < p.loss_pps < 0.15 * p.load]
+    return stdev(rates) / rates[0] if len(rates) > 1 else 0.0
+
+
+def below_dips(points: Sequence[Point], high: float, seconds: float) -> float | None:
+    """The load at which a trial has even odds of losing nothing, if capacity dips for moments.
+
+    Dips are taken to last a second and to be exponential in depth, so a full trial's loss counts them.
+    """
+    full = (p for p in points if p.load >= high and p.seconds >= seconds)
+    anchor = next((p for p in full if 0 < p.loss_pps < 0.01 * p.load), None)
+    if anchor is None or not (depth_pps := 1.2 * swing(points) * anchor.load):
+        return None
+    return anchor.load - depth_pps * math.log(anchor.lost / depth_pps / EVEN_ODDS_FRAMES)
 
 
 def fit(points: Sequence[Point], width: float) -> Curve | None:

@@ -2,7 +2,18 @@
 
 import math
 
-from nodrop.search.forecast import SLACK, SOLID_FRAMES, Curve, Line, Tail, fit, points_of, secant
+from nodrop.search.forecast import (
+    SLACK,
+    SOLID_FRAMES,
+    Curve,
+    Line,
+    Tail,
+    below_dips,
+    fit,
+    points_of,
+    secant,
+    swing,
+)
 from nodrop.search.ledger import Ledger
 from nodrop.search.terms import Goal, Trial
 
@@ -12,6 +23,8 @@ Pick = tuple[float, float]  # load, duration
 TAIL_FRAMES = 50
 # A tail is followed to its end only from a short trial that lost fewer frames than this.
 DEEP_FRAMES = 1000
+# Short trials are cheap to undo, so their strides grow threefold rather than twofold.
+SCOUTING_PACE = math.log2(3)
 
 
 class Seeker(Ledger):
@@ -22,6 +35,8 @@ class Seeker(Ledger):
         self.min_load, self.max_load, self.hint = min_load, max_load, hint
         # A failing trial that is cut at its first loss costs no more than a short one.
         self.fails_fast = stop_early and not goal.loss_ratio
+        # With early stop, a full trial at a hint that is too high costs little.
+        self.bet = self.known(hint) if hint and stop_early and not goal.exceed_ratio else None
         # One width as a factor, a hair less so that rounding never makes an interval too wide.
         self.step = (1.0 - goal.relative_width) ** -0.99999
         self.screen_s = max(goal.initial_trial_duration, goal.final_trial_duration / 8)
@@ -38,8 +53,17 @@ class Seeker(Ledger):
     def done(self) -> bool:
         return self.settled(self.lower, self.upper)
 
+    @property
+    def surprised(self) -> bool:
+        """Whether a full trial has failed."""
+        return any(tally.full_high_s for tally in self.tallies.values())
+
     def settled(self, low: float | None, high: float | None) -> bool:
         return low == self.max_load or high == self.min_load or self.narrow(low, high)
+
+    def hint_holds(self, low: float | None, high: float | None) -> bool:
+        """Whether a full trial at the hint would end the search by passing."""
+        return self.bet is not None and inside(low, self.bet, high) and self.narrow(self.bet, high)
 
     def curve(self) -> Curve | None:
         return fit(points_of(self.trials), self.goal.relative_width)
@@ -74,6 +98,8 @@ class Seeker(Ledger):
             return None if tried else (load, short)
         if self.settled(low, high):
             return None
+        if self.hint_holds(low, high):
+            return None
         hint, self.hint = self.hint, None
         if hint and inside(low, hint, high) and inside(low, hint * self.step**2, high):
             return self.known(hint * self.step), short
@@ -81,7 +107,8 @@ class Seeker(Ledger):
             return self.max_load, short
         self.count_streak(low, high)
         guess = self.scouting_guess(low, high, curve)
-        load = self.last_pick = self.between(low, high, guess, up=self.streak, down=-self.streak - 3)
+        pace = SCOUTING_PACE * self.streak
+        load = self.last_pick = self.between(low, high, guess, up=pace, down=-pace - 3 * SCOUTING_PACE)
         if self.narrow(load, high) and final >= 3 * short:
             if goal.loss_ratio:
                 return load, 2 * short  # a second duration shows whether a buffer flatters short trials
@@ -103,7 +130,8 @@ class Seeker(Ledger):
             curve = secant(points, lossy[0])
         guess = curve.threshold(goal.loss_ratio, goal.initial_trial_duration) if curve else None
         if guess is not None and low and high and not low / self.step**2 < guess < high * self.step**2:
-            return middle  # trials have refuted the guess
+            # Trials have refuted the guess. If it was too low, the threshold is still likely to be near it.
+            return low if guess < low and 0 < self.streak < 3 else middle
         return guess
 
     def prove(self) -> Pick:
@@ -119,7 +147,10 @@ class Seeker(Ledger):
             return self.max_load, final
         if high == self.min_load:
             return self.min_load, final
-        if self.screens_catch_most():
+        if self.bet and self.hint_holds(low, high):
+            self.last_pick = self.bet
+            return self.bet, final
+        if self.screens_bisect():
             screened = (load for load, tally in self.tallies.items() if tally.short_low_s >= self.screen_s)
             low = max((load for load in screened if inside(low, load, high)), default=low)
             if low and self.settled(low, high):
@@ -138,10 +169,14 @@ class Seeker(Ledger):
             if not goal.loss_ratio * curve.anchor.load < curve.anchor.loss_pps < deep_pps:
                 curve = None  # a tail says nothing of the loads above it, and little of those far below
         guess = curve.threshold(goal.loss_ratio, goal.final_trial_duration) if curve else None
+        if curve is None and high and not goal.loss_ratio and not goal.exceed_ratio:
+            calm = below_dips(points_of(self.trials), high, goal.final_trial_duration)
+            if calm and inside(low, calm, high / self.step**2):
+                guess, self.streak = calm, max(self.streak, -1)
         if high and (guess is None or guess > high):
-            guess = math.sqrt(low * high) if low else high
-        # Single widths first: after a chance loss the next load is likely to pass, and that ends the search.
-        load = self.last_pick = self.between(low, high, guess, up=self.streak - 2, down=-self.streak - 2)
+            guess = self.middle(low, high) / math.sqrt(self.step) if low else high
+        # One width first: after a chance loss the next load is likely to pass, and that ends the search.
+        load = self.last_pick = self.between(low, high, guess, up=self.streak, down=-self.streak - 1)
         self.picks.add(load)
         return load, self.screen(load, curve)
 
@@ -149,7 +184,7 @@ class Seeker(Ledger):
         """A shorter duration where that is likely to fail too, as a failure then proves as much for less."""
         goal = self.goal
         duration, final = goal.initial_trial_duration, goal.final_trial_duration
-        if self.screens_catch_most():
+        if self.screens_bisect():
             return self.screen_s
         if goal.exceed_ratio or self.fails_fast:
             return final
@@ -159,10 +194,8 @@ class Seeker(Ledger):
                 return duration
             duration *= 2
         caught, missed = self.failures()
-        unforeseen = curve is None and any(tally.full_high_s for tally in self.tallies.values())
-        return (
-            self.screen_s if unforeseen and missed < 3 + 4 * caught else final
-        )  # stop screening if it never pays
+        # A screening also gives a chance loss more time to strike, so stop it unless it pays.
+        return self.screen_s if curve is None and self.surprised and missed < 2 + caught else final
 
     def failures(self) -> tuple[int, int]:
         """How many picks failed within a screening's time, and how many later."""
@@ -173,11 +206,17 @@ class Seeker(Ledger):
         caught = sum(spent <= self.screen_s for spent in seconds)
         return caught, len(seconds) - caught
 
-    def screens_catch_most(self) -> bool:
-        """Then screenings can bisect by themselves, and only the last load needs a full trial."""
+    def screens_bisect(self) -> bool:
+        """Whether screenings can bisect by themselves, so that only the last load needs a full trial."""
+        goal = self.goal
+        if goal.exceed_ratio or self.screen_s >= goal.final_trial_duration:
+            return False
+        # Unlike the chance of losing nothing, a loss ratio is much the same for any duration.
+        unsteady = self.surprised or swing(points_of(self.trials)) > 2 * goal.relative_width
+        if goal.loss_ratio and unsteady and self.curve() is None:
+            return True
         caught, missed = self.failures()
-        possible = not self.goal.exceed_ratio and self.screen_s < self.goal.final_trial_duration
-        return possible and caught > max(1, 2 * missed)
+        return caught > max(2, 2 * missed)
 
     def confirm(self, low: float, high: float) -> float:
         """Repeat trials at two loads a whole width apart, as those are the likeliest to hold."""
@@ -202,7 +241,7 @@ class Seeker(Ledger):
             self.streak = max(self.streak, 0) + 1
 
     def between(
-        self, low: float | None, high: float | None, guess: float | None, up: int, down: int
+        self, low: float | None, high: float | None, guess: float | None, up: float, down: float
     ) -> float:
         """Just above the guess, where a short trial fails, but some strides away from `low` and `high`."""
         floor = low * self.stride(up) if low else self.min_load
@@ -210,18 +249,21 @@ class Seeker(Ledger):
         if low and high:
             if high / low <= self.step**2 * (1 + 1e-12):
                 return self.known(high / self.step)
-            middle = math.sqrt(low * high)
+            middle = self.middle(low, high)
             floor, ceiling = min(floor, middle), max(ceiling, middle)
         aim = floor if guess is None else guess * math.sqrt(self.step)
         if high and self.narrow(guess, high):
             aim = ceiling
         return self.known(min(max(aim, floor), ceiling))
 
-    def stride(self, level: int) -> float:
-        """One width, growing threefold a level, so that a run of wrong guesses is short."""
-        return math.exp(
-            min(3.0 ** min(max(level, 0), 20) * math.log(self.step), max(1.0, math.log(self.step)))
-        )
+    def stride(self, level: float) -> float:
+        """One width, doubling with each level, so that a run of wrong guesses is short."""
+        width = math.log(self.step)
+        return math.exp(min(2 ** min(max(level, 0), 30) * width, max(3.0, width)))
+
+    def middle(self, low: float, high: float) -> float:
+        """A whole number of widths below `high`, so that no trial is spent on a part of one."""
+        return high / math.pow(self.step, math.ceil(math.log(high / low, self.step) - 1e-6) // 2)
 
     def known(self, load: float) -> float:
         """Within the limits, and an earlier load where only rounding differs, so that seconds add up."""

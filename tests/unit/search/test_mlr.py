@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from benchmarks.dut_models import MAX_LOAD, MIN_LOAD, TUNING, Dut
 from nodrop.model.errors import InputError
 from nodrop.search import PRESETS, Goal, Trial, mlr_search, proof
+from nodrop.search.forecast import Point, secant
 from nodrop.search.ledger import Ledger
 
 LONG = PRESETS["long"]
@@ -93,6 +94,18 @@ def test_a_wrong_hint_gives_the_same_bracket(hint):
     assert ndr.lower_bound <= 5e6 < ndr.upper_bound
     assert ndr.irregular is pdr.irregular is None
     assert seconds(ndr) < 100
+
+
+def test_a_right_hint_with_early_stop_needs_one_short_trial_a_goal():
+    hint = [result.lower_bound for result in mlr_search(policer(5e6), LONG, MIN_LOAD, MAX_LOAD)]
+    ndr, pdr = mlr_search(policer(5e6), LONG, MIN_LOAD, MAX_LOAD, hint=hint, stop_early=True)
+    assert [ndr.lower_bound, pdr.lower_bound] == pytest.approx(hint)
+    assert [trial.duration for trial in ndr.trials] == [1, 1, 30, 30]
+
+
+def test_two_chance_losses_send_no_probe_far_below_them():
+    points = [Point(9.95e6, 1, 4000), Point(10e6, 1, 4025)]
+    assert secant(points, points[0]).threshold(0, 1) > 9.9e6
 
 
 def test_a_cut_trial_is_not_low_loss_for_a_more_lenient_goal():

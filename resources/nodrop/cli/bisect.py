@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from nodrop.cli import flags
-from nodrop.cli.compare import show
+from nodrop.cli.console import show
 from nodrop.cli.gate import BUILD_HELP, Arena, add_lab_arguments, two_builds
 from nodrop.cli.table import printable
 from nodrop.gate.bisection import Judgement, first_bad, judgement

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 from rich.cells import cell_len
 
+from nodrop.cli.console import show
 from nodrop.cli.results import add_store_argument
 from nodrop.cli.table import printable
 from nodrop.model.errors import InputError, LabError, unknown
@@ -65,11 +66,6 @@ def read_frame(args: argparse.Namespace) -> pd.DataFrame:
     for problem in problems:
         print(f"nodrop: left out {printable(problem)}", file=sys.stderr)
     return frame
-
-
-def show(line: str = "") -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def show_columns(rows: Sequence[Sequence[str]], left: int) -> None:

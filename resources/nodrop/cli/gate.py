@@ -12,8 +12,8 @@ from pathlib import Path
 from robot import result, running
 
 from nodrop.cli import flags, selection
-from nodrop.cli.compare import add_criteria, read_criteria, read_figure, show, show_verdicts
-from nodrop.cli.run import _say as say
+from nodrop.cli.compare import add_criteria, read_criteria, read_figure, show_verdicts
+from nodrop.cli.console import say, show
 from nodrop.gate import papers
 from nodrop.gate.builds import Build, find_build
 from nodrop.gate.duel import Duel, Rules, Sample
@@ -74,6 +74,7 @@ class Arena:
             for name, value, chosen in _DEFAULT_POINT:
                 if not any(re.fullmatch(chosen, tag, re.IGNORECASE) for tag in tags):
                     setattr(args, name, getattr(args, name) or [value])
+            args.include = args.include or ["BASE"]
         every = list(selection.select(args, session.tags).all_tests)
         names = [test.name for test in every]
         reasons = [selection.unsupported(test, session.dut, len(session.wiring.hops)) for test in every]

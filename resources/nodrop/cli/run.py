@@ -2,16 +2,15 @@
 
 import argparse
 import io
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from robot import result, running
 from robot.reporting import ResultWriter
 
 from nodrop.cli import INTERRUPTED, flags, selection
-from nodrop.cli.table import print_table, printable
+from nodrop.cli.console import say
+from nodrop.cli.table import print_table
 from nodrop.libraries.run import RUN
 from nodrop.model.errors import InputError, LabError
 from nodrop.model.record import Record
@@ -29,12 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _say(line: str) -> None:
-    # Robot captures sys.stdout while a keyword runs. A closed pipe must not fail a test.
-    with suppress(BrokenPipeError):
-        print(printable(line), file=sys.__stdout__, flush=True)
-
-
 class _Watcher:
     """Announces each test, and records those that end before any keyword of ours has run."""
 
@@ -49,7 +42,7 @@ class _Watcher:
     def start_test(self, data: running.TestCase, test: result.TestCase) -> None:
         self._count += 1
         if not self.interrupted:
-            _say(f"[{self._count}/{self._total}] {test.name}")
+            say(f"[{self._count}/{self._total}] {test.name}")
             RUN.begin(test)
 
     def end_test(self, data: running.TestCase, test: result.TestCase) -> None:
@@ -93,7 +86,7 @@ def _execute(suite: running.TestSuite, session: Session) -> Path:
 
 
 def main(args: argparse.Namespace) -> int:
-    with Session(flags.read_options(args), _say) as session:
+    with Session(flags.read_options(args), say) as session:
         suite = selection.select(args, session.tags)
         skips = [
             (test, selection.unsupported(test, session.dut, len(session.wiring.hops)))
@@ -101,9 +94,9 @@ def main(args: argparse.Namespace) -> int:
         ]
         if args.dry_run:
             for test, reason in skips:
-                _say(test.name + (f"  (will be skipped: {reason})" if reason else ""))
+                say(test.name + (f"  (will be skipped: {reason})" if reason else ""))
             return 0
-        _say(f"{session.dut.name} on {session.topology.name}, traffic from {session.generator.name}")
+        say(f"{session.dut.name} on {session.topology.name}, traffic from {session.generator.name}")
         if not all(reason for _, reason in skips):
             session.connect()
         folder = _execute(suite, session)

@@ -4,7 +4,8 @@ import argparse
 import json
 import sys
 
-from nodrop.cli.compare import add_figure_argument, read_figure, read_frame, show, show_columns
+from nodrop.cli.compare import add_figure_argument, read_figure, read_frame, show_columns
+from nodrop.cli.console import show
 from nodrop.cli.results import add_store_argument
 from nodrop.model.errors import InputError
 from nodrop.results.figures import FIGURES

@@ -84,8 +84,7 @@ def _latency_avg_us(record: Record) -> float | None:
     for load in LATENCY_LOADS:
         entries = [entry for entry in record.latency if (entry.reference, entry.percent) == load]
         directions = [latency for entry in entries for latency in entry.directions if latency]
-        if directions:
-            samples = [latency.samples or 0 for latency in directions]
+        if timed := [latency for latency in directions if latency.samples != 0]:
             # Directions count alike where their samples are unknown.
-            return fmean([latency.avg_us for latency in directions], samples if all(samples) else None)
+            return fmean([latency.avg_us for latency in timed], [latency.samples or 1 for latency in timed])
     return None

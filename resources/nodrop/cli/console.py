@@ -1,0 +1,19 @@
+"""Lines for the terminal, whatever text they hold."""
+
+import sys
+from contextlib import suppress
+from typing import TextIO
+
+from nodrop.cli.table import printable
+
+
+def show(line: str = "", file: TextIO | None = None) -> None:
+    file = file or sys.stdout
+    encoding = file.encoding or "utf-8"
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)
+
+
+def say(line: str) -> None:
+    """Progress. Robot captures sys.stdout while a keyword runs, and a closed pipe must not fail a test."""
+    with suppress(BrokenPipeError):
+        show(line, sys.__stdout__)

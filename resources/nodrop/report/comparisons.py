@@ -16,9 +16,8 @@ from nodrop.results.stats.series import natural
 COLUMNS = ["Test", "Figure", ">Base", ">New", ">Change", "Verdict"]
 WORDS = {"progression": "faster", "regression": "slower", "same": "same", "inconclusive": "undecided"}
 METHOD = (
-    "A side shows the mean of its runs, their deviation and their number. The interval under a change is wide"
-    " enough that those of one figure in one comparison hold together with 95% confidence. A verdict needs two"
-    " runs or more on each side."
+    "A side shows the mean of its runs, their deviation and their number. Under a change stands its 95%"
+    " confidence interval, corrected for the number of tests. A verdict needs two runs or more on each side."
 )
 
 
@@ -40,7 +39,7 @@ def rows_of(
         if item.figure is None or result.base.mean is None or result.new.mean is None:
             continue
         sides = base_tests[item.key._replace(**(other or rig)._asdict())], new_tests[item.key]
-        group = f"{rig.title}: build {new_builds} against {base_builds}"
+        group = f"{rig.title}, build {new_builds} against {base_builds}"
         if other:
             group = f"{rig.title}, build {new_builds}, against {other.title}, build {base_builds}"
         interval = "" if result.low is None else f"{percent(result.low)} to {percent(result.high)}"
@@ -56,7 +55,8 @@ def rows_of(
         data |= {"base_outliers": len(result.base.outliers), "new_outliers": len(result.new.outliers)}
         data |= {"base_build": base_builds, "new_build": new_builds}
         data |= {f"base_{name}": value for name, value in (other._asdict() if other else {}).items()}
-        rows.append(Row(group, item.key, cells, sorted({*sides[0].marks, *sides[1].marks}), data))
+        marks = sides[1].marks + [f"base {mark}" for mark in sides[0].marks if mark not in sides[1].marks]
+        rows.append(Row(group, item.key, cells, marks, data))
     return rows
 
 

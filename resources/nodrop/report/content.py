@@ -36,11 +36,11 @@ class Content:
         if frame.empty:
             raise InputError("No test matches the specification's filter.")
         self._releases = choose(frame, spec.base, spec.new)
-        self._released = [test for release in self._releases for test in release.tests]
+        released = [test for release in self._releases for test in release.tests]
         self._trends = trends(frame, spec.trend_method)
         # A test that is in no release is shown as its last build left it.
         last = frame[frame["label"] == frame.groupby(list(KEYS), dropna=False)["label"].transform("last")]
-        self._tests = list({test.key: test for test in tests_of(last) + self._released}.values())
+        self._tests = list({test.key: test for test in tests_of(last) + released}.values())
         samples = [rows for release in self._releases for rows in (release.frame, release.base_frame)]
         store.records(
             [id_ for test in self._tests for id_ in test.detailed]
@@ -95,7 +95,8 @@ class Content:
 
     def _plots(self, kind: str) -> Page:
         title, draw, advice = plots.KINDS[kind]
-        drawn = {scope.rig: blocks for scope in self._scopes(self._released) if (blocks := draw(scope))}
+        scopes = [scope for release in self._releases for scope in self._scopes(release.tests)]
+        drawn = {scope.rig: blocks for scope in scopes if (blocks := draw(scope))}
         blocks = [block for rig, own in drawn.items() for block in (Heading(rig.title), *own)]
         return Page(kind, title, [Note(advice), *virtual_note(list(drawn)), *blocks] if drawn else [])
 

@@ -45,10 +45,10 @@ class Rig(NamedTuple):
         if self.cable_limit_pps:
             parts.append(f"cables limited to {self.cable_limit_pps:,.0f} pps")
         known = ", ".join(str(part) for part in parts if part and part not in UNKNOWN)
+        dut = "An unnamed DUT" if self.dut in UNKNOWN else self.dut
+        testbed = "an unnamed testbed" if self.testbed in UNKNOWN else self.testbed
         return (
-            f"{self.dut} on {self.testbed}"
-            + (f" ({known})" if known else "")
-            + " [virtual lab]" * bool(self.virtual)
+            f"{dut} on {testbed}" + (f" ({known})" if known else "") + " [virtual lab]" * bool(self.virtual)
         )
 
 

@@ -72,7 +72,7 @@ def _rigs(releases: list[Release], lists: dict[str, list[Row]]) -> Table:
             cells = [
                 Cell(release.name, f"{last:%Y-%m-%d}" if last else ""),
                 Cell(str(release.base_name) if rig in based else ABSENT),
-                Cell(str(len(tests))),
+                Cell(f"{len(tests):,}"),
                 *(Cell(str(count[rig] or ABSENT)) for count in counts),
             ]
             rows.append(Row("", None, cells, name=rig.title))

@@ -231,7 +231,8 @@ def latency(entries: list[tuple[str, LatencyRecord]], virtual: bool) -> Graph | 
         for rank in dict.fromkeys([*RANKS, *(rank for _, ranks in rows for rank in ranks)])
         if any(rank in ranks for _, ranks in rows)
     ]
-    logarithmic = all(value > 0 for _, ranks in rows for value in ranks.values())
+    delays_us = [value for _, ranks in rows for value in ranks.values()]
+    logarithmic = 0 < 10 * min(delays_us) < max(delays_us)
     return graph(
         [spans, *points],
         "xaxis",

@@ -58,7 +58,8 @@ def boxes(rows: list[tuple[str, dict[str, list[float]]]], virtual: bool | None) 
         list(traces.values()),
         "xaxis",
         height=round(105 + 21 * end),
-        margin={"l": 60, "r": 145, "t": 36, "b": 50},
+        margin={"l": 60, "r": 145, "t": 40 if len(traces) > 1 else 24, "b": 50},
+        showlegend=len(traces) > 1,
         xaxis=value_axis(first, virtual, "Rate" if len(traces) > 1 else None) | _around(every),
         yaxis=row_axis(middles, [text(name) for name, _ in rows], end - 0.6),
         annotations=medians,
@@ -83,7 +84,7 @@ def _box(figure: str) -> Graph:
         "pointpos": 0,
         "jitter": 0.5,
         "line": {"width": 1.3},
-        "marker": {"color": COLOURS[figure], "size": 4},
+        "marker": {"color": COLOURS[figure], "size": 5.5},
         "hoverinfo": "x",
     }
 

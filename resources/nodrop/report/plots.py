@@ -66,7 +66,7 @@ def _boxes(scope: Scope, usual: Sequence[str], title: str) -> list[Block]:
     wanted = [scope.figure] if scope.figure else usual
     groups: dict[tuple[str, ...], list[tuple[str, dict[str, list[float]]]]] = {}
     # Rates of other frame sizes and core counts differ too much to share an axis, unless they are few.
-    few = len(scope.tests) <= ROWS_A_GRAPH
+    few = sum(any(figure in wanted for figure in test.figures) for test in scope.tests) <= ROWS_A_GRAPH
     for test in scope.tests:
         point = [test.key.frame_size, test.key.cores and f"{test.key.cores} core{'s' * (test.key.cores > 1)}"]
         for unit in dict.fromkeys(FIGURES[figure].unit for figure in test.figures if figure in wanted):

@@ -116,6 +116,12 @@ def _number(text: str) -> float:
         raise ValueError("must be a number, such as 0, 2500 or 15M.") from None
 
 
+def _title(section: Section) -> str | None:
+    """Unlike other values, a title may hold no-break spaces and joined emoji."""
+    text = section.values["title"].data if "title" in section else None
+    return " ".join(text.split()) if isinstance(text, str) else section.get("title", str)
+
+
 def _listed(section: Section, key: str) -> list[Value]:
     """A list, or one value in its place."""
     if key not in section:
@@ -144,7 +150,7 @@ class _Reader:
         }
         best_worst = top.get("best_worst", _COUNT)
         return Spec(
-            title=top.get("title", str) or Spec.title,
+            title=_title(top) or Spec.title,
             base=top.get("base", self.build),
             new=top.get("new", self.build),
             filter=self.filter(top),
@@ -200,7 +206,7 @@ class _Reader:
                 section.error(f"only a comparison takes '{key}'.", key)
         data_set = _one_of(self.data, "a name under 'data'")
         return Item(
-            title=section.get("title", str) or type_.capitalize(),
+            title=_title(section) or type_.capitalize(),
             type=type_,
             place=f"{file.path}:{value.line}",
             data=self.data.get(section.get("data", data_set) or "", DataSet()),

@@ -86,6 +86,6 @@ def titled(figure: Graph, title: str, subtitle: str) -> Graph:
         "font": {"size": 14, "weight": 600},
         **{"x": 0, "xanchor": "left", "y": 1, "yanchor": "top", "pad": {"t": 14, "l": 4}},
     }
-    layout["margin"]["t"] += 44
-    layout["height"] += 44
+    layout["margin"]["t"] += 48
+    layout["height"] += 48
     return figure

@@ -163,7 +163,7 @@ def test_the_choice_of_builds(tmp_path, capsys):
     records = [record for name, day in days for record in runs("a-mrr", [1e6], name, day)]
     store = save(tmp_path, [*records, *runs("a-mrr", [2e6], "3.1", 0, dut="ovs")])
     assert "Build v3 against v2." in Html(build(store) / "index.html").text
-    assert "build 3.1" in str(Html(store / "report" / "throughput.html").graphs[0])
+    assert "build 3.1" in str(Html(store / "report" / "throughput.html").graphs[1])
     assert "Build v2 against v1." in Html(build(store, "--new", "v2") / "index.html").text
     assert "Build v3 against v1." in Html(build(store, "--base", "v1") / "index.html").text
     assert main(["report", str(store), "--base", "v3"]) == main(["report", str(store), "--new", "vv2"]) == 2

@@ -15,7 +15,8 @@ from nodrop.model.record import Record
 from nodrop.report.render import digest
 from nodrop.results import load_frame
 from nodrop.results.figures import FIGURES
-from nodrop.results.stats import Key
+from nodrop.results.stats import KEYS, Key
+from nodrop.results.stats.series import _completed as completed
 from nodrop.results.stats.series import natural, split
 from nodrop.results.stats.verdict import mostly
 from nodrop.results.store import parse_record, read_singles, store_files
@@ -137,7 +138,9 @@ class Store:
         if frame.empty:
             raise InputError(f"No records in {directory}. Name the folder that `nodrop run` wrote to.")
         self._files = store_files(directory, [])
-        # A test that ended before its DUT started names no driver, and belongs with its neighbours.
+        # Done once for the whole store, so that a test has the same key in every part of it.
+        frame[list(KEYS)] = completed(frame[list(KEYS)], (frame["status"] == "pass").to_numpy())
+        # A test whose DUT never started names no driver, and belongs with its neighbours.
         others = [name for name in Rig._fields if name != "driver"]
         for names in ([*others, "run"], others):
             drivers = frame.groupby(names, dropna=False)["driver"].transform("last")

@@ -264,3 +264,10 @@ def test_the_command_names_bad_input(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert main(["report", str(tmp_path), "--pdf"]) == 2
     assert "apt install chromium" in capsys.readouterr().err
+
+
+def test_a_test_that_ended_early_stays_with_its_history(tmp_path):
+    early = runs("a-1c-mrr", [None], "b2", 2, status="fail", driver=None, cores=None)
+    site = build(save(tmp_path, [*runs("a-1c-mrr", [1e6]), *early]))
+    assert [row["marks"] for row in table(site, "failed")] == ["new failure"]
+    assert len(list(site.glob("tests/*"))) == 1

@@ -1,68 +1,95 @@
 """Records what tests/unit/vpp/test_replay.py replays: our calls and a real VPP's replies."""
 
 import json
+import re
+from collections import defaultdict
 
 import pytest
 
 from nodrop.duts.vpp.wire import Wire
+from nodrop.scenarios import SCENARIOS
 from nodrop.testbed import Options, Session
 from tests.unit.vpp import doubles
 
 pytestmark = pytest.mark.needs("vpp")
 
+POLLS = ("show runtime ip6", "sw_interface_lacp_dump")
+
+
+def trimmed(name, reply):
+    """Leaves out what is long and that the driver does not read."""
+    if name == "show_version":
+        return {"retval": reply["retval"], "version": reply["version"]}
+    if name == "ip_route_lookup":
+        return {"retval": reply["retval"]}
+    if name == "cli_inband":
+        return reply | {"reply": re.sub(r'(?m)^.{30} *".*\n', "", reply["reply"])}  # the runtime's processes
+    return reply
+
 
 @pytest.fixture
 def calls(request, monkeypatch):
+    """For each wire."""
     if not request.config.getoption("--record"):
         pytest.skip("writes the recordings only with --record")
-    calls, exchange = [], Wire.exchange
+    calls, exchange, repeat = defaultdict(list), Wire.exchange, Wire.repeat
 
-    def recording(wire, batch, timeout_s):
-        replies = exchange(wire, batch, timeout_s)
-        for (name, args), reply in zip(batch, replies, strict=True):
-            if name in ("sockclnt_create", "get_api_json"):
-                continue  # the definitions are VPP's own
-            call = [name, doubles.as_json(args)]
-            if calls and calls[-1][:2] == call and "show runtime " in args.get("cmd", ""):
-                calls.pop()  # of a poll, the last answer will do
-            kept = (
-                {"retval": reply["retval"], "version": reply["version"]} if name == "show_version" else reply
-            )
-            calls.append([*call, kept])
+    def keep(wire, batch, replies):
+        entry, kept = doubles.batch_entry(batch), calls[wire]
+        if entry[0] in ("sockclnt_create", "get_api_json"):
+            return replies  # the definitions are VPP's own
+        if kept and kept[-1][:2] == entry and any(poll in str(entry) for poll in POLLS):
+            kept.pop()  # the last answer will do
+        alike = all(reply == replies[0] for reply in replies)
+        kept.append([*entry, *(trimmed(entry[0], reply) for reply in (replies[:1] if alike else replies))])
         return replies
 
-    monkeypatch.setattr(Wire, "exchange", recording)
+    monkeypatch.setattr(Wire, "exchange", lambda wire, batch, s: keep(wire, batch, exchange(wire, batch, s)))
+    monkeypatch.setattr(Wire, "repeat", lambda w, *a: keep(w, doubles.mac_calls(*a[:-1]), repeat(w, *a)))
     return calls
 
 
 def record(session, scenario, calls):
-    calls.clear()
     with session.test(scenario) as test:
         test.set_up(scenario, "1518B")
-        dut, trials = test.dut(), test.start_traffic()  # only a configuration that forwards is kept
+        number = int("lacp" in scenario)  # the second DUT is the one that waits for its partner
+        dut = test.duts[number]
+        kept = calls[dut.api._wire]
+        configured = len(kept)
+        trials = test.start_traffic()  # only a configuration that verifies is kept
+        del kept[configured:]
+        found = doubles.inspect(dut)
         if scenario == doubles.WITH_TELEMETRY:
             dut.reset_telemetry()
-            assert trials.run("telemetry", 4 * doubles.TELEMETRY_FRAMES, 0.5).counted_lost == 0
+            # A trial that was tried again would be counted twice.
+            trial = trials.run("telemetry", 4 * doubles.TELEMETRY_FRAMES, 0.5, exact=False)
+            assert trial.result.received == 2 * doubles.TELEMETRY_FRAMES
             dut.telemetry()
             dut.counters()
-        ring, setup = session.connect().ring, dut.setup
+        ring, setup = session.connect().ring(session.wiring_with(SCENARIOS[scenario].dut_links)), dut.setup
         lab = {
             "generator": ring.generator,
-            "dut": ring.duts[0],
+            "duts": ring.duts,
+            "dut": number,
+            "ports": {name: port.mac for name, port in setup.ports.items()},
             "main": setup.cpus.main,
             "workers": setup.cpus.workers,
             "frame_bytes": setup.frame_bytes,
             "lockable_bytes": setup.host.lockable_bytes,
+            "found": found,
         }
-        lines = ",\n".join(json.dumps(call) for call in calls)
+        lines = ",\n".join(json.dumps(call) for call in kept)
     (doubles.RECORDED / f"{scenario}.json").write_text(
         f'{{"lab": {json.dumps(lab)}, "calls": [\n{lines}\n]}}\n'
     )
 
 
 @pytest.mark.timeout(3600)
-def test_record(calls, tmp_path):
-    with Session(Options(dut="vpp", generator="builtin", results=tmp_path)) as session:
-        for scenario in doubles.VPP_SCENARIOS:
+@pytest.mark.parametrize("duts", [1, 2])
+def test_record(calls, tmp_path, duts):
+    scenarios = [name for name in doubles.VPP_SCENARIOS if SCENARIOS[name].min_duts == duts]
+    options = Options(dut="vpp", generator="builtin", topology=f"virtual-{duts + 1}n", results=tmp_path)
+    with Session(options) as session:
+        for scenario in scenarios:
             record(session, scenario, calls)
-    assert [record.status for record in session.records] == ["pass"] * len(doubles.VPP_SCENARIOS)
+    assert [record.status for record in session.records] == ["pass"] * len(scenarios)

@@ -65,7 +65,7 @@ def test_defaults(lab):
     assert topology.generator.ports[0].pci_address == "0000:18:00.0"
 
 
-@pytest.mark.parametrize("cryptodev", ["0000:08:00.0", "{device1: {numvfs: 8}}"])
+@pytest.mark.parametrize("cryptodev", ["0000:08:00.0", "{device1: {pci_address: '08:00.0', qat_dev: a}}"])
 def test_unused_csit_keys_are_silent(lab, cryptodev):
     more = f"    cryptodev: {cryptodev}\n    honeycomb: {{user: a}}\n    bus: {{}}\nmetadata: {{tags: [hw]}}"
     assert check_topology(lab(more, "link: link1", "link: link1, vlan: 5, ip4_address: 192.0.2.1")) == []

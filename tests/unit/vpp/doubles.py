@@ -1,20 +1,45 @@
 """Stand-ins for VPP: one that replays recorded exchanges, and a host that seems to have it installed."""
 
+import hashlib
 import json
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 from nodrop.duts import DutSetup
-from nodrop.duts.vpp import Vpp, wire
+from nodrop.duts.vpp import startup, wire
 from nodrop.hosts import cpus, ports
 from nodrop.scenarios import SCENARIOS, Ring
-from nodrop.testbed import support
 from tests.support.fake_host import FakeHost
 
 RECORDED = Path(__file__).parent / "recorded"
 RECORD_COMMAND = "pytest --record tests/integration/test_vpp_record.py"
-VPP_SCENARIOS = [name for name, scenario in SCENARIOS.items() if not support.unsupported(Vpp, scenario)]
+# A small one for each feature and mode.
+VPP_SCENARIOS = [
+    "eth-l2patch",
+    "eth-l2bdbasemaclrn",
+    "eth-l2bdbasemacstat",
+    "dot1ad-l2xcbase",
+    "1lblacp-eth-l2xcbase",
+    "2lbxor-eth-l2xcbase",
+    "eth-l2xcbase-mirror",
+    "ethip4-ip4scale20k",
+    "ethip6-ip6scale20k",
+    "ethip4udp-ip4base-nat44",
+    "ethip4udp-ip4base-iacl1sf-100flows",
+    "eth-l2bdbasemaclrn-oacl1sl-100flows",
+    "eth-l2bdbasemaclrn-macip-iacl1sl-100flows",
+    "ethip4-ip4base-iacldstbase",
+    "ethip6-ip6base-copwhtlistbase",
+    "ethip4-ip4base-ipolicemarkbase",
+    "dot1q--ethip4vxlan-l2bdscale1l2bd1vlan1vxlan",
+    "ethip4lispip6-ip4base",
+    "ethip4ipsecbasetnlsw-ip4base-int-aes-gcm",
+    "ethip4ipsecbasetnlsw-ip4base-tnl-cbc-sha1",
+    "ethip4ipsectptlispgpesw-ip4base-cbc-sha1",
+    "ethip6srhip6-ip6base-srv6enc2sids",
+    "ethip6srhip6-ip6base-srv6enc2sids-nodecaps",
+]
 WITH_TELEMETRY = "eth-l2bdbasemaclrn"  # the one recording that also holds a trial's counters
 TELEMETRY_FRAMES = 1000  # in each direction
 FOLDER = "/run/nodrop/vpp"
@@ -22,6 +47,24 @@ FOLDER = "/run/nodrop/vpp"
 
 def as_json(value):
     return json.loads(json.dumps(value, default=str))
+
+
+def batch_entry(calls):
+    """A call as it is recorded. Of a long batch, the first call and a digest stand for all."""
+    name, args = calls[0]
+    if len(calls) <= 4:
+        return [name, as_json([args for _, args in calls])]
+    digest = hashlib.sha256(json.dumps(calls, default=str).encode()).hexdigest()[:16]
+    return [name, [as_json(args), len(calls), digest]]
+
+
+def mac_calls(name, args, field, macs):
+    return [(name, {field: mac, **args}) for mac in macs]
+
+
+def inspect(dut):
+    evidence = [dut.evidence(feature) for feature in dut.setup.features]
+    return as_json({"evidence": evidence, "sent": dut.sent_counters()})
 
 
 def load(scenario):
@@ -40,13 +83,13 @@ class Replay:
         pass
 
     def exchange(self, calls, timeout_s):
-        replies = []
-        for name, args in calls:
-            assert self.left, f"{name} was not recorded. Run: {RECORD_COMMAND}"
-            *expected, reply = self.left.pop(0)
-            assert [name, as_json(args)] == expected, f"If this change is meant, run: {RECORD_COMMAND}"
-            replies.append(reply)
-        return replies
+        assert self.left, f"{calls[0][0]} was not recorded. Run: {RECORD_COMMAND}"
+        name, args, *replies = self.left.pop(0)
+        assert batch_entry(calls) == [name, args], f"If this change is meant, run: {RECORD_COMMAND}"
+        return replies if len(replies) == len(calls) else replies * len(calls)
+
+    def repeat(self, name, args, field, macs, timeout_s):
+        return self.exchange(mac_calls(name, args, field, macs), timeout_s)
 
 
 class Agreeable:
@@ -54,25 +97,31 @@ class Agreeable:
 
     def __init__(self, interfaces=("west", "east")):
         self.calls = []
+        self.texts = {}  # a CLI line -> its output
         self._rows = [{"interface_name": name, "sw_if_index": n} for n, name in enumerate(interfaces, 1)]
 
     def open(self):
         pass
 
     def exchange(self, calls, timeout_s):
-        ((name, args),) = calls
+        return [self._answer(name, args) for name, args in calls]
+
+    def _answer(self, name, args):
         self.calls.append((name, args))
         count = len(self.sent(name))
         reply = {"retval": 0, "version": "1.0", "sw_if_index": count, "dev_index": count - 1}
-        return [self._rows if name == "sw_interface_dump" else reply]
+        if name == "cli_inband":
+            reply["reply"] = self.texts[args["cmd"]]
+        return self._rows if name == "sw_interface_dump" else reply
 
     def sent(self, message):
         return [args for name, args in self.calls if name == message]
 
 
 def install_vpp(host, monkeypatch, double, plugins=("af_packet", "dpdk", "rdma")):
-    for name in plugins:
-        host.fake.files[f"/usr/lib/x86_64-linux-gnu/vpp_plugins/{name}_plugin.so"] = ""
+    for_features = [name for names in startup.FEATURE_PLUGINS.values() for name in names]
+    for name in (*for_features, *(f"{name}_plugin.so" for name in plugins)):
+        host.fake.files[f"/usr/lib/x86_64-linux-gnu/vpp_plugins/{name}"] = ""
     host.fake.files["/proc/net/unix"] = f"0: 00000002 00000000 00010000 0001 01 7 {FOLDER}/api.sock\n"
     host.pipe = lambda *args: SimpleNamespace(close=lambda: None)
     monkeypatch.setattr(wire, "Wire", lambda pipe: double)
@@ -82,15 +131,17 @@ def pci_setup(host=None, cores=1, scenario="ethip4-ip4base", frame_bytes=64, end
     host = host or FakeHost()
     ends = dict(zip(("west", "east"), ends or host.node.ports, strict=True))
     plan = cpus.plan_cpus(host.name, cpus.read_cores(host), cores, ports.numa_node(host, ends["west"]))
-    features = SCENARIOS[scenario].plan(Ring.example()).features[0] if scenario else ()
+    chosen = SCENARIOS.get(scenario)
+    features = chosen.plan(Ring.example(chosen.min_duts)).features[0] if scenario else ()
     return DutSetup(host, ends, cores, plan, frame_bytes, features, **fields)
 
 
 def on_interfaces(setup, macs=None):
     """The same setup, with Linux interfaces as the virtual lab names them."""
+    macs = macs or {side: port.mac for side, port in setup.ports.items()}
     ends = {
-        side: replace(port, pci_address=None, interface=f"eth{n}", mac=macs[side] if macs else port.mac)
-        for n, (side, port) in enumerate(setup.ports.items(), 1)
+        side: replace(setup.ports[side[:4]], pci_address=None, interface=f"eth{n}", mac=mac)
+        for n, (side, mac) in enumerate(macs.items(), 1)
     }
     links = [
         {"ifname": port.interface, "mtu": 9200, "flags": ["UP"], "addr_info": []} for port in ends.values()

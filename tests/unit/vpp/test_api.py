@@ -225,6 +225,26 @@ def test_bulk_is_pipelined_checked_and_abridged(api, pipe, host):
     assert api.call("echo", small=1)["small"] == 1
 
 
+def test_calls_for_macs_differ_only_in_the_address(api, pipe, host, monkeypatch):
+    monkeypatch.setattr(api_module, "_MACS_IN_FLIGHT", 2)
+    seen, answer = [], pipe.answer
+
+    def watching(name, body):
+        seen.append(pipe.definitions.unpack(name, body)[1])
+        answer(name, body)
+
+    pipe.answer, writes = watching, pipe.writes
+    api.for_macs("echo", "mac", range(0x0200000000FF, 0x020000000102), tag="same")
+    assert [args.pop("mac") for args in seen] == [
+        "02:00:00:00:00:ff",
+        "02:00:00:00:01:00",
+        "02:00:00:00:01:01",
+    ]
+    assert seen == [seen[0] | {"tag": "same"}] * 3
+    assert pipe.writes - writes == 2
+    assert host.history[-1] == "vpp api: ... 2 more of echo"
+
+
 def test_a_hang_costs_one_time_out(api, pipe, monkeypatch):
     monkeypatch.setattr(api_module, "_DYING_S", 0)
     pipe.mute, writes = True, pipe.writes

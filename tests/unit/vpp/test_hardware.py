@@ -81,6 +81,27 @@ def test_memory_follows_the_scale():
     assert stanzas(pci_setup(scenario="ethip6-ip6scale2m"))["ip6"] == ["hash-buckets 2097152"]
 
 
+def test_tables_follow_the_features():
+    base, macs = (pci_setup(scenario=f"eth-l2bd{scale}macstat") for scale in ("base", "scale1m"))
+    assert "l2fib" not in stanzas(base)
+    assert stanzas(macs)["l2fib"] == ["num-buckets 1048576"]
+    assert Memory.plan(macs).heap_mb > Memory.plan(base).heap_mb
+    acl = stanzas(pci_setup(scenario="ethip4udp-ip4base-iacl1sf-100kflows"))
+    assert acl["acl-plugin"] == ["connection hash buckets 262144", "connection count max 400000"]
+    assert "plugin acl_plugin.so { enable }" in acl["plugins"]
+
+
+def test_a_third_port_gets_buffers_and_a_share_of_the_rings(start):
+    two = on_interfaces(pci_setup(frame_bytes=9000))
+    three = on_interfaces(two, dict.fromkeys(("west", "east", "east2"), "02:00:00:00:00:01"))
+    assert Memory.plan(three).buffers > Memory.plan(two).buffers
+    three.host.lockable_bytes = 8 << 20
+    rings = start(three)[1].sent("af_packet_create_v3")
+    assert len(rings) == 3
+    slots = (ring["rx_frames_per_block"] + ring["tx_frames_per_block"] for ring in rings)
+    assert sum(slots) * rings[0]["rx_frame_size"] <= 8 << 20
+
+
 @pytest.mark.parametrize(
     "setup", [on_interfaces(pci_setup(scenario=None)), pci_setup(scenario=None, driver="avf")]
 )

@@ -8,6 +8,7 @@ import pytest
 from nodrop.duts.vpp import Vpp
 from nodrop.hosts.cpus import CpuPlan
 from nodrop.model.errors import DutError, LabError
+from nodrop.model.features import FRAMES
 from nodrop.scenarios import SCENARIOS, Ring
 from tests.unit.vpp import doubles
 
@@ -19,10 +20,12 @@ def replayed(monkeypatch):
         change(recording["calls"])
         lab, replay = recording["lab"], doubles.Replay(recording["calls"])
         setup = replace(
-            doubles.on_interfaces(doubles.pci_setup(), lab["dut"]),
+            doubles.on_interfaces(doubles.pci_setup(), lab["ports"]),
             cpus=CpuPlan(lab["main"], tuple(lab["workers"]), 0),
             frame_bytes=lab["frame_bytes"],
-            features=SCENARIOS[scenario].plan(Ring(lab["generator"], (lab["dut"],))).features[0],
+            features=SCENARIOS[scenario]
+            .plan(Ring(lab["generator"], tuple(lab["duts"])))
+            .features[lab["dut"]],
             shared_cpus=True,
         )
         setup.host.lockable_bytes = lab["lockable_bytes"]
@@ -37,19 +40,25 @@ def replayed(monkeypatch):
 
 
 def reply_to(calls, text):
-    return [reply for name, args, reply in calls if text in f"{name} {args}"][-1]
+    return [replies[-1] for name, args, *replies in calls if text in f"{name} {args}"][-1]
 
 
 @pytest.mark.parametrize("scenario", [n for n in doubles.VPP_SCENARIOS if n != doubles.WITH_TELEMETRY])
 def test_a_scenario_makes_the_calls_that_vpp_accepted(replayed, scenario):
     dut, replay = replayed(scenario)
+    found = doubles.inspect(dut)
     assert replay.left == []
-    assert (dut.driver, dut.port_names) == ("af_packet", {"west": "west", "east": "east"})
+    assert found == doubles.load(scenario)["lab"]["found"]
+    for feature, evidence in zip(dut.setup.features, found["evidence"], strict=True):
+        assert feature.expected().items() <= (evidence or {}).items()
+        assert not feature.counts_frames or evidence[FRAMES] > 0
+    assert (dut.driver, dut.port_names["west"]) == ("af_packet", "west")
     assert dut.version[:2].isdigit()
 
 
 def test_telemetry_and_counters(replayed):
     dut, replay = replayed(doubles.WITH_TELEMETRY)
+    doubles.inspect(dut)
     assert dut.reset_telemetry()
     telemetry, counters = dut.telemetry(), dut.counters()
     assert replay.left == []
@@ -64,6 +73,31 @@ def test_telemetry_and_counters(replayed):
 
 def test_no_recording_is_left_over():
     assert {path.stem for path in doubles.RECORDED.glob("*.json")} <= set(doubles.VPP_SCENARIOS)
+
+
+def test_the_recordings_cover_every_feature():
+    plans = (SCENARIOS[name].plan(Ring.example(2)) for name in doubles.VPP_SCENARIOS)
+    assert {type(feature) for plan in plans for feature in plan.features[0]} == set(Vpp.translators)
+
+
+def test_a_bond_without_a_partner(replayed, monkeypatch):
+    def lose_the_partner(calls):
+        reply_to(calls, "lacp_dump")[0]["partner_state"] = 0
+        last = max(n for n, call in enumerate(calls) if call[0] == "sw_interface_lacp_dump")
+        calls[last + 1 :] = [["cli_inband", [{"cmd": "show lacp"}], {"retval": 0, "reply": "DEFAULTED"}]]
+
+    monkeypatch.setattr("nodrop.duts.vpp.links._LACP_TIMEOUT_S", -1)
+    with pytest.raises(DutError, match=r"(?s)no LACP partner on west.*DEFAULTED"):
+        replayed("1lblacp-eth-l2xcbase", lose_the_partner)
+
+
+def test_a_refused_mac_is_named(replayed):
+    def refuse_the_third(calls):
+        batch = next(call for call in calls if call[0] == "l2fib_add_del")
+        batch[2:] = [{"retval": -2 * (n == 2)} for n in range(254)]
+
+    with pytest.raises(DutError, match=r"l2fib_add_del mac=02:aa:00:00:00:03 .*INVALID_SW_IF_INDEX"):
+        replayed("eth-l2bdbasemacstat", refuse_the_third)
 
 
 def test_a_short_table_is_noticed(replayed):

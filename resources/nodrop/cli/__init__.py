@@ -22,7 +22,7 @@ COMMANDS = {
     "trend": "find the builds at which results changed",
     "gate": "run two builds in turn until the verdict is clear",
     "bisect": "find the first build that regressed",
-    "report": "write stored results as HTML",
+    "report": "publish stored results as a site and a PDF",
     "export": "write a scenario's traffic as a TRex profile file",
 }
 INTERRUPTED = 130

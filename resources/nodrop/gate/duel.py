@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from nodrop.model.errors import InputError, LabError
 from nodrop.model.record import Failure, Record, Status
-from nodrop.results.figures import FIGURES, figures
+from nodrop.results.figures import FIGURES, by_importance, figures
 from nodrop.results.stats.verdict import Comparison, Criteria, compare, mostly, noise, usual_noise
 
 Outcome = Literal["regression", "broken", "lab fault", "inconclusive", "progression", "same", "skipped"]
@@ -22,11 +22,19 @@ class Sample(NamedTuple):
     limited: bool = False  # by the generator
     failure: Failure | None = None
     message: str = ""
+    method: str | None = None
 
     @classmethod
     def of(cls, record: Record) -> "Sample":
         values = figures(record) if record.status == "pass" else {}
-        return cls(record.status, values, record.limited_by == "generator", record.failure, record.message)
+        return cls(
+            record.status,
+            values,
+            record.limited_by == "generator",
+            record.failure,
+            record.message,
+            record.identity.method,
+        )
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,9 @@ class Duel:
     def _judge(self, standing: Standing) -> None:
         rules, sides = self.rules, (standing.base, standing.new)
         known = {name for side in sides for sample in side for name in sample.figures}
-        figure = standing.figure = rules.figure or next((name for name in FIGURES if name in known), None)
+        figure = standing.figure = rules.figure or next(
+            iter(by_importance(known, standing.base[0].method)), None
+        )
         old, now = ([sample for sample in side if figure in sample.figures] for side in sides)
         old_limited, now_limited = (mostly([sample.limited for sample in side]) for side in (old, now))
         values = [[sample.figures[figure or ""] for sample in side] for side in (old, now)]

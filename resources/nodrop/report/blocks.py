@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 from nodrop.report.data import Rig, name_of, page_of
 from nodrop.report.render import ABSENT
 from nodrop.report.style import Graph
-from nodrop.results.flat import _cell as safe_cell
+from nodrop.results.flat import safe_cell
 from nodrop.results.stats import Key
 
 

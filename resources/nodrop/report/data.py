@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-import pyarrow.parquet as pq
 
 from nodrop.model.errors import InputError
 from nodrop.model.record import Record
 from nodrop.report.render import digest
 from nodrop.results import load_frame
+from nodrop.results.batch import read_chosen
 from nodrop.results.figures import FIGURES
 from nodrop.results.stats import KEYS, Key
-from nodrop.results.stats.series import _completed as completed
-from nodrop.results.stats.series import natural, split
+from nodrop.results.stats.series import completed, natural, split
 from nodrop.results.stats.verdict import mostly
-from nodrop.results.store import parse_record, read_singles, store_files
+from nodrop.results.store import read_singles, store_files
 
 DETAILED_RUNS = 3
 UNKNOWN = (None, "", "unknown")
@@ -184,9 +183,5 @@ class Store:
         runs = set(self.frame["run"][self.frame["id"].isin(ids)])
         yield from read_singles([path for path in singles if path.parent.parent.name in runs], [])
         for path in batches:
-            try:
-                rows = pq.read_table(path, columns=["record"], filters=[("id", "in", list(ids))])
-            except (OSError, ValueError):  # load_frame has named the file
-                continue
-            yield from map(parse_record, rows["record"].to_pylist())
+            yield from read_chosen(path, ids)
         yield from read_singles([path for path in singles if path.parent.parent.name not in runs], [])

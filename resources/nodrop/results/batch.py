@@ -46,6 +46,15 @@ def read_records(path: Path) -> list[Record]:
         return [parse_record(text or "") for chunk in chunks for text in chunk["record"].to_pylist()]
 
 
+def read_chosen(path: Path, ids: Iterable[str]) -> list[Record]:
+    """Only these records are parsed. A damaged file has none."""
+    try:
+        rows = pq.read_table(path, columns=["record"], filters=[("id", "in", list(ids))])
+    except (OSError, ValueError):
+        return []
+    return [parse_record(text) for text in rows["record"].to_pylist()]
+
+
 def read_flat(path: Path) -> pa.Table:
     with _opened(path) as file:
         if file.schema_arrow.equals(_STORED):

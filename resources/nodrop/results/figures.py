@@ -1,5 +1,6 @@
 """The figures of a record. The table, the flat list and the report all take them from here."""
 
+from collections.abc import Iterable
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -31,6 +32,8 @@ FIGURES = {
     "reconf_lost_frames": Figure("Lost in change", "frames", higher_is_better=False),
     "latency_avg_us": Figure("Latency", "us", higher_is_better=False),
 }
+# These methods find NDR first, but are run for something else.
+_MAIN_FIGURES = {"latency": "latency_avg_us", "back2back": "burst_frames", "reconf": "reconf_lost_frames"}
 LATENCY_LOADS = (("ndr", 100), ("pdr", 100), ("pdr", 90))  # in order of preference
 WIRE_OVERHEAD_BYTES = 20  # preamble, start delimiter and gap between frames
 
@@ -53,6 +56,12 @@ def figures(record: Record) -> dict[str, float]:
         **(record.imported.figures if record.imported else {}),
     }
     return {key: value for key, value in values.items() if value is not None}
+
+
+def by_importance(names: Iterable[str], method: str | None) -> list[str]:
+    """Keys of FIGURES, beginning with the one that a test of this method is judged by."""
+    order = [_MAIN_FIGURES.get(method or ""), *FIGURES]
+    return sorted(names, key=order.index)
 
 
 def measured(records: list[Record]) -> dict[str, Figure]:

@@ -33,10 +33,10 @@ def write_csv(records: Iterable[Record], file: TextIO) -> None:
     writer = csv.DictWriter(file, COLUMNS)
     writer.writeheader()
     for record in records:
-        writer.writerow({column: _cell(value) for column, value in flat_row(record).items()})
+        writer.writerow({column: safe_cell(value) for column, value in flat_row(record).items()})
 
 
-def _cell(value: object) -> object:
+def safe_cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from nodrop.cli import main
-from nodrop.results.figures import figures
+from nodrop.results.figures import by_importance, figures
 from nodrop.results.flat import flat_row, write_csv
 from nodrop.results.store import save_record
 from tests.unit.results.factory import full, latency, mrr, record, search
@@ -83,3 +83,11 @@ def test_a_missing_folder_is_bad_input(tmp_path, capsys):
     out, err = capsys.readouterr()
     assert not out
     assert "absent: No such file" in err
+
+
+@pytest.mark.parametrize(
+    ("method", "main"),
+    [("ndrpdr", "ndr_pps"), (None, "ndr_pps"), ("latency", "latency_avg_us"), ("back2back", "burst_frames")],
+)
+def test_a_test_is_judged_by_what_its_method_is_for(method, main):
+    assert by_importance({"latency_avg_us", "burst_frames", "pdr_pps", "ndr_pps"}, method)[0] == main

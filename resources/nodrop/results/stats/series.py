@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nodrop.model.errors import unknown
-from nodrop.results.figures import FIGURES
+from nodrop.results.figures import FIGURES, by_importance
 
 Floats = NDArray[np.float64]
 
@@ -53,7 +53,7 @@ def natural(label: str) -> list[tuple[int, str]]:
     return [(len(part) if i % 2 else 0, part) for i, part in enumerate(re.split("0*([0-9]+)", label))]
 
 
-def _completed(keys: pd.DataFrame, passed: NDArray[np.bool_]) -> pd.DataFrame:
+def completed(keys: pd.DataFrame, passed: NDArray[np.bool_]) -> pd.DataFrame:
     """A test that ends early never learns these keys, so it takes them from its runs that did."""
     late = [name for name in ("driver", "frame_size", "cores", "method") if name in keys]
     if passed.all() or not late:
@@ -65,7 +65,7 @@ def _completed(keys: pd.DataFrame, passed: NDArray[np.bool_]) -> pd.DataFrame:
 
 
 def split(frame: pd.DataFrame, figure: str | None = None, ignore: Sequence[str] = ()) -> Iterator[Series]:
-    """Each series, with `figure` or else its main one: the first of FIGURES that most of its runs have."""
+    """Each series, with `figure` or else its main one: the most important that most of its runs have."""
     if figure is not None and figure not in FIGURES:
         raise unknown("figure", figure, FIGURES)
     if frame.empty:
@@ -78,7 +78,7 @@ def split(frame: pd.DataFrame, figure: str | None = None, ignore: Sequence[str] 
         if name in frame and frame[name].notna().any()
     }
     names = [name for name in KEYS if name in frame and name not in ignore]
-    keys = _completed(frame[names], passed)
+    keys = completed(frame[names], passed)
     groups = keys.groupby(names, dropna=False, observed=True, sort=False).ngroup().to_numpy()
     order = np.argsort(groups, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
@@ -88,6 +88,7 @@ def split(frame: pd.DataFrame, figure: str | None = None, ignore: Sequence[str] 
         if "cores" in known:
             known["cores"] = int(known["cores"])
         counts = {name: np.isfinite(column[rows]).sum() for name, column in columns.items()}
-        chosen = next((name for name, count in counts.items() if 2 * count > max(counts.values())), None)
+        ranked = by_importance(counts, known.get("method"))
+        chosen = next((name for name in ranked if 2 * counts[name] > max(counts.values())), None)
         values = columns[chosen][rows] if chosen else np.full(len(rows), np.nan)
         yield Series(Key(**known), chosen, rows, values, limited[rows])

@@ -24,9 +24,7 @@ ${LEASE6}           DHCP6OptIA_NA(T1=1800, T2=2880, ianaopts=${ADDRESS6})
 eth2p-ethip4-ip4base-ip4dhcpclient-func
     [Tags]    IP4FWD
     Given VPP Is Started
-    When VPP CLI    set dhcp client intfc west hostname dut
-    Then A Frame Arrives    west    ${FROM_CLIENT}/BOOTP(op=1, chaddr=${WEST_MAC})
-    ...    DHCP(message_type=discover, hostname=dut)
+    And Its Client Looks For A Server
     When A Forbidden DHCP Reply Is Sent    west    ${FROM_SERVER}/BOOTP(op=2, yiaddr=198.18.1.9, chaddr=${WEST_STATION})
     ...    DHCP(message_type=offer, ${LEASE})
     And A DHCP Reply Is Sent    west    ${FROM_SERVER}/BOOTP(op=2, yiaddr=${WEST_IP4})
@@ -52,6 +50,18 @@ eth2p-ethip6-ip6base-ip6dhcpclient-func
 
 
 *** Keywords ***
+Its Client Looks For A Server
+    [Documentation]    The first discover may leave before the generator listens, and on a busy host
+    ...    VPP has been seen not to repeat it. The client is then started once more.
+    VAR    ${discover}    BOOTP(op=1, chaddr=${WEST_MAC})/DHCP(message_type=discover, hostname=dut)
+    VPP CLI    set dhcp client intfc west hostname dut
+    TRY
+        A Frame Arrives    west    ${FROM_CLIENT}/${discover}
+    EXCEPT    The frame for west did not arrive.    type=start
+        VPP Is Told    set dhcp client del intfc west    set dhcp client intfc west hostname dut
+        A Frame Arrives    west    ${FROM_CLIENT}/${discover}
+    END
+
 The Lease Is In Use
     [Documentation]    The answer to a far host's ping takes the lease's default route.
     VPP Shows    show interface address west    ${WEST_IP4}/24

@@ -1,0 +1,129 @@
+"""The functional suites on real DUTs in the virtual lab."""
+
+import re
+from pathlib import Path
+
+import pytest
+from robot import running
+from scapy.layers.inet import IP
+from scapy.utils import rdpcap
+
+from tests.support import cli
+
+SUITES = Path(__file__).parents[2] / "tests" / "func"
+TESTS = {test.name: test for test in running.TestSuiteBuilder().build(SUITES).all_tests}
+SHARED = {name for name, test in TESTS.items() if "ONLY_VPP" not in test.tags}
+
+MISTAKES = """\
+*** Settings ***
+Resource         nodrop/keywords/functional.resource
+Test Teardown    Tear Down The Functional Test
+Test Setup       Run Keywords    An IPv4 Router    AND    The DUT Is Started
+
+*** Test Cases ***
+wrong expectation
+    A Frame Is Sent    west    Ether()/${EASTWARD4}
+    A Frame Arrives    east    ${EAST_OUT}/IP(dst=${EAST_HOST4}, ttl=62)/UDP()
+
+wrongly passing
+    A Forbidden Frame Is Sent    west    Ether()/IP(src=10.0.0.66, dst=${EAST_HOST4})/UDP()
+    IPv4 Is Routed Both Ways
+
+never sent
+    A Forbidden Frame Is Sent    west    Ether()/${EASTWARD4}
+"""
+
+
+def outcomes(records, status):
+    return {name: record.message for name, record in records.items() if record.status == status}
+
+
+def kept_frames(record):
+    return [frame[IP] for frame in rdpcap(re.search(r"are in (.+\.pcap)", record.message)[1]) if IP in frame]
+
+
+def test_suites_are_named_and_tagged_alike():
+    assert all(name.endswith("-func") and "FUNCTEST" in test.tags for name, test in TESTS.items())
+    assert [path.name for path in SUITES.rglob("*.robot") if "Forbidden" not in path.read_text()] == []
+
+
+@pytest.mark.needs("vpp")
+@pytest.mark.parametrize("family", sorted(path.name for path in SUITES.iterdir() if path.name != "tap"))
+def test_vpp_passes(tmp_path, family):
+    records = cli.run(tmp_path, "--dut", "vpp", SUITES / family)
+    assert outcomes(records, "skip") == {}
+    assert all(record.checks for record in records.values())
+
+
+@pytest.mark.needs("vpp")
+def test_the_tap_suite_runs_where_vhost_net_is(tmp_path):
+    possible = Path("/dev/vhost-net").exists()
+    (record,) = cli.run(tmp_path, "--dut", "vpp", SUITES / "tap", status=0 if possible else 3).values()
+    assert record.checks if possible else "has no /dev/vhost-net" in record.message
+
+
+@pytest.mark.parametrize("dut", ["ovs-dpdk", "linux"])
+def test_other_duts_pass_the_shared_tests_and_start_for_no_others(tmp_path, dut):
+    records = cli.run(tmp_path, "--dut", dut, "--exclude", "VXLANANDIP6UNRLAY", SUITES)
+    skipped = outcomes(records, "skip")
+    for name in TESTS.keys() - SHARED:
+        assert "VPP" in skipped[name]
+        assert not records[name].duts
+    # A kernel may be built without VLAN interfaces.
+    assert [name for name in SHARED & skipped.keys() if "CONFIG_VLAN_8021Q" not in skipped[name]] == []
+
+
+@pytest.mark.xfail(
+    strict=True, reason="Linux leaves the UDP checksum to the NIC, and a veth never fills it in"
+)
+def test_linux_tunnels_vxlan_over_ipv6(tmp_path):
+    cli.run(tmp_path, "--dut", "linux", "--include", "VXLANANDIP6UNRLAY", SUITES)
+
+
+@pytest.mark.parametrize("dut", ["linux", pytest.param("vpp", marks=pytest.mark.needs("vpp"))])
+def test_a_second_dut_is_a_wire(tmp_path, dut):
+    chosen = ["--test", "eth2p-ethip4-ip4base-func", "--test", "eth2p-ethip4vxlan-*"]
+    records = cli.run(tmp_path, "--dut", dut, "--topology", "virtual-3n", *chosen, SUITES)
+    assert [(record.status, len(record.duts)) for record in records.values()] == [("pass", 2)] * 2
+
+
+@pytest.mark.parametrize("dut", ["linux", pytest.param("vpp", marks=pytest.mark.needs("vpp"))])
+def test_failures_show_both_sides_and_keep_a_pcap(tmp_path, dut):
+    (tmp_path / "mistakes.robot").write_text(MISTAKES)
+    records = cli.run(tmp_path / "results", "--dut", dut, tmp_path / "mistakes.robot", status=2)
+    wrong, leak = records["wrong expectation"], records["wrongly passing"]
+    assert (wrong.failure, leak.failure) == ("dut", "dut")
+    assert re.search(r"expected +received\n", wrong.message)
+    assert re.findall(r"^! (.+?)  +(.+)", wrong.message, re.MULTILINE) == [("IP.ttl = 62", "IP.ttl = 63")]
+    assert [packet.ttl for packet in kept_frames(wrong)] == [64, 63]
+    assert re.search(
+        r"must not pass arrived on east.*! nothing .*IP.src = 10.0.0.66", leak.message, re.DOTALL
+    )
+    assert [packet.ttl for packet in kept_frames(leak) if packet.src == "10.0.0.66"] == [64, 63]
+    assert "never sent" in records["never sent"].message
+
+
+@pytest.mark.needs("vpp")
+@pytest.mark.parametrize(
+    ("suite", "test", "right", "wrong"),
+    [
+        ("acl/iacl", "*ip6base*", "interface west input", "interface east input"),
+        ("cop/adl", "*ip4base*", "enable_disable=true", "enable_disable=false"),
+        ("urpf/urpf", "*ip6base*", "rx strict", "rx loose"),
+        ("ipsec/esp", "*ip4ipsectnl*", " use-anti-replay", ""),
+        ("policer/marking", "*ip4base*", "violate-action drop", "violate-action transmit"),
+        (
+            "softwire/softwire",
+            "*mape*",
+            "    map interface west",
+            "    map params security-check disable fragments off    map interface west",
+        ),
+    ],
+)
+def test_a_forbidden_frame_is_stopped_by_the_feature_alone(tmp_path, suite, test, right, wrong):
+    text = (SUITES / f"{suite}.robot").read_text()
+    (tmp_path / "broken.robot").write_text(text.replace(right, wrong))
+    records = cli.run(
+        tmp_path / "results", "--dut", "vpp", "--test", test, tmp_path / "broken.robot", status=1
+    )
+    assert ["must not pass arrived" in record.message for record in records.values()] == [True]

@@ -11,7 +11,7 @@ _BRIDGE = Option("bridging", "CONFIG_BRIDGE")
 _AGEING_CENTISECONDS = 100 * 86_400  # no address may be forgotten between two trials
 # With snooping, a bridge would send IGMP reports. With a default VLAN, it would hold each address twice.
 _SETTINGS = f"mcast_snooping 0 vlan_default_pvid 0 ageing_time {_AGEING_CENTISECONDS}"
-_MOST_LISTED = 100_000  # the time that the kernel takes to list a table grows with the square of its size
+_MOST_LISTED = 20_000  # the time that the kernel takes to list a table grows with the square of its size
 _ENTRY_BYTES = 16  # of struct __fdb_entry
 
 

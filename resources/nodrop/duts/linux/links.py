@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nodrop.duts.linux.kernel import Kernel, Option
+from nodrop.hosts.host import wait_for
 from nodrop.model.features import FRAMES, Bond, Mirror, SubInterface, VxlanTunnel
 
 _VLAN = Option("VLAN interfaces", "CONFIG_VLAN_8021Q")
@@ -17,6 +18,7 @@ _MIRRED = Option(
 _TAG_PROTOCOLS = {0x8100: "802.1Q", 0x88A8: "802.1ad"}
 _BOND_MODES = {"lacp": "802.3ad lacp_rate fast", "xor": "balance-xor"}
 _COLLECTING_AND_DISTRIBUTING = 0x30  # of LACP's port state
+_LACP_TIMEOUT_S = 15.0
 _HOOKS = {"ingress": "rx", "egress": "tx"}
 _VXLAN_PORT = 4789
 
@@ -46,6 +48,16 @@ def bond(dut: Kernel, feature: Bond) -> None:
             *(f"link set dev {member} {step}" for member in members for step in ("down", f"master {name}")),
             f"link set dev {name} up",
         )
+    # DUTs are configured from west to east, so here the partner is running. One link forwards before
+    # the others have joined, and traffic must not start that early. Verification reports a time-out.
+    if feature.mode == "lacp" and feature.members[0].startswith("west"):
+        wait_for(lambda: all(map(_negotiated, dut.links("master", name).values())), _LACP_TIMEOUT_S)
+
+
+def _negotiated(member: dict[str, Any]) -> bool:
+    data = member["linkinfo"]["info_slave_data"]
+    states = (data.get(f"ad_{end}_oper_port_state", 0) for end in ("actor", "partner"))
+    return not any(~state & _COLLECTING_AND_DISTRIBUTING for state in states)
 
 
 def _has_sent(dut: Kernel, feature: Bond, member: dict[str, Any]) -> bool:
@@ -54,7 +66,7 @@ def _has_sent(dut: Kernel, feature: Bond, member: dict[str, Any]) -> bool:
         return False
     if feature.mode == "xor":
         return sent > 0
-    if ~state.get("ad_actor_oper_port_state", 0) & _COLLECTING_AND_DISTRIBUTING:
+    if not _negotiated(member):
         return False
     # LACP's own frames prove nothing. They are read last, so that none passes for traffic.
     (own,) = dut.show("ip", "link", "xstats", "type", "bond_slave", "dev", member["ifname"])

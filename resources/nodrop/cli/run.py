@@ -72,6 +72,7 @@ def _execute(suite: running.TestSuite, session: Session) -> Path:
         suite.run(
             output=str(output),
             console="quiet",
+            maxerrorlines="NONE",
             listener=_Watcher(session, suite.test_count),
             stdout=io.StringIO(),
         )

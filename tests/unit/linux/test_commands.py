@@ -79,9 +79,9 @@ def test_bond_members_are_down_when_they_join():
     assert lines[3:6] == ["link set dev enp2 down", "link set dev enp2 master bond0", "link set dev bond0 up"]
 
 
-@pytest.mark.parametrize(("state", "sent", "active"), [(63, 50, 1), (63, 7, 0), (15, 50, 0)])
+@pytest.mark.parametrize(("state", "sent", "active"), [(63, 500, 1), (63, 3, 0), (15, 500, 0)])
 def test_a_bond_member_counts_once_it_distributes_more_than_lacp(state, sent, active):
-    answers = {"xstats": json.dumps([{"802.3ad": {"lacpdu_tx": 7}}])}
+    answers = {}
     dut, _ = configured("1lblacp-eth-l2xcbase", answers=answers)
     member = {
         "state": "ACTIVE",
@@ -158,7 +158,7 @@ def test_srv6_routes(scenario, wanted):
         (IPSEC.format("base", "tnl-aes-gcm"), "xfrm state", "Error: Requested type not found.", "ESP"),
         (IPSEC.format("base", "int-aes-gcm"), "type xfrm", "Error: Unknown device type.", "XFRM interfaces"),
         ("ethip6ip6-ip6base-srv6enc1sid", "seg6", "Error: lwt encapsulation type not supported.", "SRv6"),
-        ("ethip6srhip6-ip6base-srv6enc2sids-nodecaps", "psp", "answers: Operation not supported", "the PSP"),
+        ("ethip6srhip6-ip6base-srv6enc2sids-nodecaps", "psp", "Unsupported Flavor operation(s).", "the PSP"),
         ("eth-l2bdbasemaclrn-iacl1sf-100flows", "ct state", "Could not process rule: Protocol error", "conn"),
     ],
 )

@@ -70,10 +70,10 @@ def _by_policy(dut: Kernel, feature: Ipsec) -> Iterator[str]:
             yield _policy(feature, pair, way, f"dst {prefix}")
     # Linux looks for a policy only after it has found a route. A weaker policy keeps that route from leaking.
     start = feature.remote.network_address
-    for prefix in summarize_address_range(start, start + (feature.count * feature.remote.num_addresses - 1)):
+    for block in summarize_address_range(start, start + (feature.count * feature.remote.num_addresses - 1)):
         # Two policies cannot have the same selector, so this one also asks for an unmarked frame.
-        yield f"xfrm policy add dst {prefix} dir out mark 0 mask 0x1 action block priority 1"
-        yield f"route add {prefix} {next_hop(dut, feature.via)}"
+        yield f"xfrm policy add dst {block} dir out mark 0 mask 0x1 action block priority 1"
+        yield f"route add {block} {next_hop(dut, feature.via)}"
 
 
 def ipsec(dut: Kernel, feature: Ipsec) -> None:

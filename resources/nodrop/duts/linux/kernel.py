@@ -1,6 +1,7 @@
 """What every feature needs of the kernel: its namespace, its tools, and the interfaces behind a port's name."""
 
 import json
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Kernel(Dut):
         self.groups: dict[PortName, list[str]] = {port: [name] for port, name in self.port_names.items()}
         self.version = self.host.facts["kernel"]
         self.driver = "kernel"
+        self.started_s = time.monotonic()
         self._at_start = self.links()
 
     def interface(self, port: PortName) -> str:

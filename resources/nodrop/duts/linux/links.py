@@ -1,5 +1,6 @@
 """Ports made of other ports: VLANs, bonds, mirrors and VXLAN tunnels."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ _TAG_PROTOCOLS = {0x8100: "802.1Q", 0x88A8: "802.1ad"}
 _BOND_MODES = {"lacp": "802.3ad lacp_rate fast", "xor": "balance-xor"}
 _COLLECTING_AND_DISTRIBUTING = 0x30  # of LACP's port state
 _LACP_TIMEOUT_S = 15.0
+_MOST_LACP_PPS = 3
 _HOOKS = {"ingress": "rx", "egress": "tx"}
 _VXLAN_PORT = 4789
 
@@ -61,16 +63,16 @@ def _negotiated(member: dict[str, Any]) -> bool:
 
 
 def _has_sent(dut: Kernel, feature: Bond, member: dict[str, Any]) -> bool:
-    state, sent = member["linkinfo"]["info_slave_data"], dut.traffic(member, "tx")
+    state = member["linkinfo"]["info_slave_data"]
+    sent = dut.traffic(member, "tx")
     if (state["state"], state["mii_status"]) != ("ACTIVE", "UP"):
         return False
     if feature.mode == "xor":
         return sent > 0
     if not _negotiated(member):
         return False
-    # LACP's own frames prove nothing. They are read last, so that none passes for traffic.
-    (own,) = dut.show("ip", "link", "xstats", "type", "bond_slave", "dev", member["ifname"])
-    return sent > int(own["802.3ad"]["lacpdu_tx"])
+    # LACP's own frames prove nothing. Their limit stands in for their count, as iproute2 6.1 crashes on that.
+    return bool(sent > _MOST_LACP_PPS * (time.monotonic() - dut.started_s + 1))
 
 
 def inspect_bond(dut: Kernel, feature: Bond) -> dict[str, int]:

@@ -8,9 +8,9 @@ from nodrop.model.features import FRAMES, Address, Srv6Policy, Srv6Sid
 from nodrop.model.features.base import IpAddress
 
 _SRV6 = Option("SRv6", "CONFIG_IPV6_SEG6_LWTUNNEL", ("encapsulation type not supported",))
-# Each is asked for only after the same route without it was accepted, so these errors have no other cause.
+# Asked for only after the same route without it was accepted, so this error has no other cause.
 _REDUCED = Option("SRv6 without a routing header", "Linux 6.0", ("Invalid argument",))
-_PSP = Option("the PSP flavour of SRv6", "Linux 6.3", ("Operation not supported", "Invalid argument"))
+_PSP = Option("the PSP flavour of SRv6", "Linux 6.3", ("Unsupported Flavor operation",))
 
 
 def _device(dut: Kernel, preferred: IpAddress | None = None) -> str:

@@ -115,7 +115,7 @@ def inspect_vxlan(dut: Kernel, feature: VxlanTunnel) -> dict[str, int]:
     def belongs(link: dict[str, Any]) -> bool:
         data = link["linkinfo"]["info_data"]
         remote = data.get("remote", data.get("remote6"))
-        return remote == str(feature.via.address) and 0 <= data["id"] - feature.vni < feature.count
+        return bool(remote == str(feature.via.address) and 0 <= data["id"] - feature.vni < feature.count)
 
     tunnels = list(filter(belongs, dut.links("up", "type", "vxlan").values()))
     frames = max(sum(dut.traffic(link, way) for link in tunnels) for way in ("tx", "rx"))

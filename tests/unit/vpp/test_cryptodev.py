@@ -1,7 +1,6 @@
 """Crypto devices, from the topology file to VPP, on a server in memory."""
 
 import re
-from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -49,12 +48,6 @@ def server(node):
 
 def setup_with(*devices, **fields):
     return doubles.pci_setup(server(pci_node(crypto_devices=devices)), scenario=SCENARIO, **fields)
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
 
 
 @pytest.fixture

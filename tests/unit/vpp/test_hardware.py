@@ -1,7 +1,6 @@
 """startup.conf and the handling of PCI ports, on a server in memory."""
 
 import re
-from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -27,12 +26,6 @@ HUGEPAGES = "/sys/devices/system/node/node{}/hugepages/hugepages-2048kB/nr_hugep
 def stanzas(setup):
     found = re.findall(r"^(\S+) \{\n(.*?)^\}", startup_conf(setup, "/f", "n"), re.MULTILINE | re.DOTALL)
     return {title: [line.strip() for line in body.splitlines()] for title, body in found}
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
 
 
 @pytest.fixture

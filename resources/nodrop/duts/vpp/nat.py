@@ -22,10 +22,10 @@ def nat44(vpp: "Vpp", feature: Nat44) -> None:
 
 
 def nat44_use(vpp: "Vpp", feature: Nat44) -> dict[str, int]:
-    summary = vpp.api.cli("show nat44 summary", quiet=True)
-    found = re.search(r"total sessions: (\d+) \(timed out: (\d+)\)", summary)
+    """VPP's summary misses the main thread's sessions. A filter that nothing fits leaves each thread's total."""
+    listing = vpp.api.cli("show nat44 sessions filter i2o saddr 0.0.0.0", quiet=True)
     return {
-        "sessions": int(found[1]) - int(found[2]) if found else 0,
+        "sessions": sum(map(int, re.findall(r"thread \d+ \S+: (\d+) sessions", listing))),
         FRAMES: telemetry.node_vectors(vpp.api, "nat44-ed-in2out"),
     }
 

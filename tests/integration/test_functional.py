@@ -64,20 +64,14 @@ def test_the_tap_suite_runs_where_vhost_net_is(tmp_path):
 
 @pytest.mark.parametrize("dut", ["ovs-dpdk", "linux"])
 def test_other_duts_pass_the_shared_tests_and_start_for_no_others(tmp_path, dut):
-    records = cli.run(tmp_path, "--dut", dut, "--exclude", "VXLANANDIP6UNRLAY", SUITES)
+    records = cli.run(tmp_path, "--dut", dut, SUITES)
     skipped = outcomes(records, "skip")
     for name in TESTS.keys() - SHARED:
         assert "VPP" in skipped[name]
         assert not records[name].duts
     # A kernel may be built without VLAN interfaces.
-    assert [name for name in SHARED & skipped.keys() if "CONFIG_VLAN_8021Q" not in skipped[name]] == []
-
-
-@pytest.mark.xfail(
-    strict=True, reason="Linux leaves the UDP checksum to the NIC, and a veth never fills it in"
-)
-def test_linux_tunnels_vxlan_over_ipv6(tmp_path):
-    cli.run(tmp_path, "--dut", "linux", "--include", "VXLANANDIP6UNRLAY", SUITES)
+    lacking = {"linux": "CONFIG_VLAN_8021Q", "ovs-dpdk": "IPv6"}[dut]
+    assert [name for name in SHARED & skipped.keys() if lacking not in skipped[name]] == []
 
 
 @pytest.mark.parametrize("dut", ["linux", pytest.param("vpp", marks=pytest.mark.needs("vpp"))])

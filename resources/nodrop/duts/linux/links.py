@@ -105,7 +105,8 @@ def inspect_mirror(dut: Kernel, feature: Mirror) -> dict[str, int]:
 def vxlan(dut: Kernel, feature: VxlanTunnel) -> None:
     ends = f"local {feature.local} remote {feature.via.address} dev {dut.interface(feature.via.port)}"
     # Linux's own defaults are another port, and a checksum that RFC 7348 advises against.
-    settings = f"{ends} dstport {_VXLAN_PORT} noudpcsum nolearning"
+    unsummed = "noudpcsum" if feature.local.version == 4 else "udp6zerocsumtx udp6zerocsumrx"
+    settings = f"{ends} dstport {_VXLAN_PORT} {unsummed} nolearning"
     names = enumerate(dut.name_group(feature.name, feature.count), feature.vni)
     with dut.needing(_VXLAN):
         dut.batch("ip", (f"link add name {name} up type vxlan id {vni} {settings}" for vni, name in names))

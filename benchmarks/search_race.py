@@ -115,7 +115,7 @@ def race(preset: str, models: dict[str, Model], seeds: range) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", choices=("tuning", "held-out"), default="held-out")
-    parser.add_argument("--seeds", type=int, default=100, help="DUTs a model")
+    parser.add_argument("--seeds", type=int, default=400, help="DUTs a model; stalls need hundreds")
     options = parser.parse_args()
     if options.seeds < 1:
         parser.error("--seeds must be 1 or more")

@@ -10,12 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from nodrop.agents import packet_tx
+from nodrop.model import frames
 from nodrop.testbed import Options, Session
 
 REPEATS = 7
 FLOOD_S = 1.0
 
-# One frame, sent as fast as sendmmsg takes it: no pacing, numbering, flows or counting.
+# The generator's first frame, sent as fast as sendmmsg takes it: no pacing, numbering, flows or counting.
 BARE_LOOP = """
 import os, sys, time
 os.sched_setaffinity(0, {cpus})
@@ -67,7 +68,7 @@ def share_of_bare_loop(session: Session) -> float:
     with session.test("flood") as test:
         test.set_up("eth-l2xcbase-udir", "64B")
         trials, generator = test.start_traffic(), session.connect().generator
-        frame = ("02bb00000001" + "02aa00000001" + "88b5").ljust(120, "0")
+        frame = frames.build(test.stage.plan.directions[0].headers, 64).data.hex()
         code = BARE_LOOP.format(cpus=generator.cpus, module=packet_tx.__file__, frame=frame, seconds=FLOOD_S)
         ratios = []
         for _ in range(REPEATS):

@@ -13,6 +13,7 @@ POINTS = [
     ("ethip6-ip6base", "IMIX"),
     ("eth-l2bdbasemaclrn", "1518B"),
     ("eth-l2patch-udir", "64B"),
+    ("ethip4-ip4base-udir", "9000B"),
 ]
 LOAD_PPS = 3000
 

@@ -70,7 +70,7 @@ def test_other_duts_pass_the_shared_tests_and_start_for_no_others(tmp_path, dut)
         assert "VPP" in skipped[name]
         assert not records[name].duts
     # A kernel may be built without VLAN interfaces.
-    lacking = {"linux": "CONFIG_VLAN_8021Q", "ovs-dpdk": "IPv6"}[dut]
+    lacking = {"linux": "CONFIG_VLAN_8021Q", "ovs-dpdk": "only over IPv4"}[dut]
     assert [name for name in SHARED & skipped.keys() if lacking not in skipped[name]] == []
 
 

@@ -6,10 +6,9 @@ import ctypes
 import mmap
 import socket
 import struct
-from collections import deque
-from itertools import repeat
+import sys
 
-from .packet_tx import SOL_PACKET
+from .packet_tx import SOL_PACKET, consecutive
 
 _ETH_P_ALL = 3
 _SO_ATTACH_FILTER = 26
@@ -19,7 +18,7 @@ _LOAD_WORD, _LOAD_LENGTH, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x80, 0x15, 0x06
 _FRAME_OFFSET = 66  # of the Ethernet header in a slot
 _BLOCK_BYTES = 1 << 16
 _SLOTS = 1 << 15
-_BATCH = 1024
+_BATCH = 256
 _ZEROS = memoryview(bytes(4 * _BATCH)).cast("I")
 
 
@@ -49,6 +48,9 @@ class Receiver:
             ]
 
         self._status, self._seconds, self._nanoseconds = column(0), column(16), column(20)
+        self._ready = memoryview(self._map)[
+            0 if sys.byteorder == "little" else 3 :: slot_bytes
+        ]  # of the status
         self._numbers = column(_FRAME_OFFSET + mark_offset + 4)
         self._next = 0
         self._seen = bytearray()
@@ -56,7 +58,7 @@ class Receiver:
         self.times_ns: dict[int, int] | None = None
 
     def close(self) -> None:
-        for view in (self._status, self._seconds, self._nanoseconds, self._numbers):
+        for view in (self._status, self._ready, self._seconds, self._nanoseconds, self._numbers):
             view.release()
         self._map.close()
         self._socket.close()
@@ -89,27 +91,32 @@ class Receiver:
 
     def poll(self, sent: int) -> int:
         """Take the frames that wait in the ring, and return how many there were."""
-        start, status = self._next, self._status
-        if not status[start]:
+        start = self._next
+        if not self._ready[start]:
             return 0
         # Slots are claimed in order but may be completed out of order, so stop at the first open one.
-        ready = status[start : start + (_BATCH if status[(start + 32) % _SLOTS] else 32)].tolist()
-        end = start + (ready.index(0) if 0 in ready else len(ready))
-        numbers = self._numbers[start:end].tolist()
+        ready = self._ready[start : start + (_BATCH if self._ready[(start + 32) % _SLOTS] else 32)].tobytes()
+        count = ready.index(0) if 0 in ready else len(ready)
+        end = start + count
+        numbers = self._numbers[start:end]
         if self.times_ns is not None:
             for number, seconds, nanoseconds in zip(
                 numbers, self._seconds[start:end], self._nanoseconds[start:end]
             ):
                 self.times_ns.setdefault(number, seconds * 1_000_000_000 + nanoseconds)
-        status[start:end] = _ZEROS[: end - start]
-        self._next = end % _SLOTS
-        self.arrivals += len(numbers)
         if len(self._seen) < sent:
             self._seen += bytes(sent - len(self._seen) + 4096)
-        if max(numbers) >= sent:
-            numbers = [number for number in numbers if number < sent]
-        deque(map(self._seen.__setitem__, numbers, repeat(1)), 0)
-        return end - start
+        first = numbers[0]
+        if first + count <= sent and numbers.tobytes() == consecutive(first, count):
+            self._seen[first : first + count] = b"\1" * count
+        else:
+            for number in numbers.tolist():
+                if number < sent:
+                    self._seen[number] = 1
+        self._status[start:end] = _ZEROS[:count]
+        self._next = end % _SLOTS
+        self.arrivals += count
+        return count
 
     def distinct(self, first: int = 0, end: int | None = None) -> int:
         """How many of the frames with these numbers have arrived."""

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import errno
+import functools
 import math
 import os
 import socket
@@ -16,9 +17,23 @@ from typing import Any
 
 SOL_PACKET = 263
 _PACKET_QDISC_BYPASS = 20
-_PAGE_FRAMES = 192
+_PAGE_FRAMES = 384
 _LIBC = ctypes.CDLL(None, use_errno=True)
 _LIBC.sendmmsg.argtypes = [ctypes.c_int, ctypes.c_void_p, ctypes.c_uint, ctypes.c_int]
+
+
+@functools.lru_cache(maxsize=None)
+def _ramp(count: int) -> tuple[int, int]:
+    return (
+        int.from_bytes(array("I", range(count)), sys.byteorder),
+        int.from_bytes(array("I", [1] * count), sys.byteorder),
+    )
+
+
+def consecutive(first: int, count: int) -> bytes:
+    """Rising 32-bit numbers. One sum of big integers makes them all, far faster than a loop."""
+    ramp, ones = _ramp(count)
+    return (ramp + first * ones).to_bytes(4 * count, sys.byteorder)
 
 
 class _Iovec(ctypes.Structure):
@@ -150,7 +165,7 @@ class Sender:
         self._fill()
 
     def _fill(self) -> None:
-        self._numbers[:] = array("I", range(self._filled, self._filled + self._page.length))
+        self._numbers[:] = memoryview(consecutive(self._filled, self._page.length)).cast("I")
         for cycle in self._cycles:
             cycle.fill(self._position + self._filled)
         self._filled += self._page.length

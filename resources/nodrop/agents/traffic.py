@@ -14,7 +14,7 @@ from .packet_rx import Receiver
 from .packet_tx import Sender
 from .rpc import check_cancelled, serve
 
-_BATCH = 64
+_BATCH = 192
 _NAP_S = 0.0001
 _HOUSEKEEPING_S = 0.05
 _SETTLE_S = 0.03  # silence that ends a trial with nothing missing; a late duplicate still shows

@@ -24,6 +24,8 @@ class L3fwd(Dut):
     def unsupported(cls, features: Sequence[Feature]) -> str | None:
         if sum(feature.count for feature in features if isinstance(feature, Routes)) > _MAX_ROUTES:
             return f"l3fwd holds no more than {_MAX_ROUTES} routes."
+        if any(isinstance(feature, Routes) and feature.first.version == 6 for feature in features):
+            return "l3fwd does not lower the IPv6 hop limit, so it does not do a router's work."
         return super().unsupported(features)
 
     def start(self, stack: ExitStack) -> None:

@@ -28,6 +28,9 @@ def find_scenario(name: str) -> Scenario:
     scenario = SCENARIOS[base]
     if base == name:
         return scenario
-    if scenario.plan(Ring.example(scenario.min_duts)).learns:
-        raise InputError(f"{base} cannot run one way: its DUT learns from the traffic as it is.")
+    plan = scenario.plan(Ring.example(scenario.min_duts))
+    if plan.learns or any(feature.counts_frames for features in plan.features for feature in features):
+        raise InputError(
+            f"{base} cannot run one way: it is verified by what both directions leave in the DUT."
+        )
     return replace(scenario, name=name, plan=partial(_one_way, scenario))

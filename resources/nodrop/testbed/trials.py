@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 _TRIES = 3
 _GENTLE_PPS = 4000.0
 _LEARNING_SPEED_UP = 8
+_SLOWEST_PPS = 1000.0
 _CONNECT_S = 0.02
 
 
@@ -121,4 +122,7 @@ class Trials:
         load_pps = min(
             max_load_pps, 0.9 * limit_pps, max(gentle_pps, min(flows, _LEARNING_SPEED_UP * gentle_pps))
         )
+        last = self._record.trials[-1]
+        if last.purpose == "warm-up":  # it lost frames, and a DUT that is learning may be slow
+            load_pps = min(load_pps, max(_SLOWEST_PPS, 0.7 * last.result.received_pps))
         self.run("warm-up", load_pps, max(self._options.warm_up_s, 1.05 * flows / load_pps), exact=False)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # ./bootstrap.sh            set up, then run the first benchmark
 # ./bootstrap.sh test       set up, then run every check
+# ./bootstrap.sh test all   the same, and verify the largest tables too
 # ./bootstrap.sh install    set up, and nothing more
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")"
@@ -101,8 +102,9 @@ run_checks() {
     robocop check
     shellcheck bootstrap.sh .ci/run
     sphinx-build -q -W -E docs docs/_build
-    pytest -q -m "not rates" -n 4
+    pytest -q -m "not rates and not large" -n 4 --dist worksteal
     pytest -q -m rates
+    [[ $1 != all ]] || pytest -q -m large -n 2
 }
 
 case ${1-} in
@@ -115,8 +117,8 @@ case ${1-} in
     test)
         install_packages "${packages[@]}" "${test_packages[@]}"
         install_python requirements-dev.txt
-        run_checks
+        run_checks "${2-}"
         ;;
-    -h | --help) sed -n '2,4s/^# //p' bootstrap.sh ;;
+    -h | --help) sed -n '2,5s/^# //p' bootstrap.sh ;;
     *) die "unknown action '$1'; use test, install, or none" ;;
 esac

@@ -15,6 +15,9 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line(
+        "markers", "large: fills a very large table, so only './bootstrap.sh test all' runs it"
+    )
+    config.addinivalue_line(
         "markers", "rates: depends on the pace of packets, so it runs with the machine to itself"
     )
     config.addinivalue_line("markers", "needs(*programs): runs only where vpp or trex is installed")

@@ -61,6 +61,7 @@ def gate(tmp_path, base, new, *args, status):
     )
 
 
+@pytest.mark.rates
 def test_a_build_passes_against_itself(tmp_path):
     same = build(tmp_path / "it's a build")
     # Alpha bounds how often this test fails by chance.
@@ -70,6 +71,7 @@ def test_a_build_passes_against_itself(tmp_path):
     assert {(record.status, record.limited_by) for record in records} == {("pass", "dut")}
 
 
+@pytest.mark.rates
 def test_a_package_that_is_a_tenth_slower_is_caught(tmp_path):
     build(tmp_path / "package" / "usr", 0.9)
     control = tmp_path / "package" / "DEBIAN" / "control"
@@ -103,6 +105,7 @@ def test_a_link_to_the_systems_program_is_no_build(tmp_path):
     assert not load_records(tmp_path / "results").records
 
 
+@pytest.mark.rates
 def test_bisect_finds_the_first_slow_build(tmp_path):
     builds = [build(tmp_path / f"v{n}", share) for n, share in enumerate((1, 0.7, 0.7))]
     assert "First bad build: v1\n" in command(tmp_path, "bisect", "--builds", *builds, status=1)

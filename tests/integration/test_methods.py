@@ -13,20 +13,22 @@ from nodrop.testbed import Options, Session
 from tests.support.cli import NODROP, nodrop, run
 from tests.support.lab import write_suite
 
-pytestmark = pytest.mark.rates
-
 LIMIT_PPS = 10_000
 BUCKET_FRAMES = BURST_S * LIMIT_PPS
 MAX_PPS = 25_000
 # A trial of one second also gets the bucket's frames through.
 ONE_SECOND_PPS = LIMIT_PPS + BUCKET_FRAMES
+GENERATORS = [
+    pytest.param("builtin", marks=pytest.mark.rates),
+    pytest.param("trex", marks=[pytest.mark.rates, pytest.mark.needs("trex")]),
+]
 
 
-@pytest.fixture(scope="module", params=["builtin", pytest.param("trex", marks=pytest.mark.needs("trex"))])
+@pytest.fixture(scope="module", params=GENERATORS)
 def session(request, tmp_path_factory):
     results = tmp_path_factory.mktemp("results")
     options = Options(
-        generator=request.param, cable_limit_pps=LIMIT_PPS, max_load_pps=MAX_PPS, results=results
+        generator=request.param, cable_limit_pps=LIMIT_PPS, max_load_pps=MAX_PPS, width=0.02, results=results
     )
     with Session(options) as session:
         yield session
@@ -74,7 +76,7 @@ def test_latency_at_each_load_and_in_each_direction(session):
 
 
 def test_soak(session):
-    record = measure(session, "soak", soak_duration=10, soak_loss_ratio=0.005)
+    record = measure(session, "soak", soak_duration=8, soak_loss_ratio=0.005)
     assert record.soak.critical_load_pps == pytest.approx(ONE_SECOND_PPS, rel=0.05)
     assert len(record.soak.steps) == sum(t.purpose == "soak" and not t.discarded for t in record.trials)
 
@@ -124,6 +126,7 @@ def test_each_dut_forwards_after_its_standard_reconfiguration(dut, tmp_path):
         test.verify()
 
 
+@pytest.mark.rates
 def test_a_users_own_change_gives_its_outage(tmp_path):
     flows = "OVS Command    ovs-ofctl {} br0 priority=65000,in_port={}"
     outage = [flows.format("add-flow", port) + ",actions=drop" for port in (1, 2)]
@@ -131,7 +134,18 @@ def test_a_users_own_change_gives_its_outage(tmp_path):
     steps = ["The DUTs Are Configured For    eth-l2xcbase"]
     steps += ["Loss Is Measured While Running    Run Keywords    " + "    AND    ".join(outage)]
     suite = write_suite(tmp_path, steps, resources=("performance", "ovs"))
-    found = run(tmp_path / "r", suite, "--cable-limit", LIMIT_PPS, "--width", 0.05)["Mine"].reconfiguration
+    found = run(
+        tmp_path / "r",
+        suite,
+        "--cable-limit",
+        LIMIT_PPS,
+        "--width",
+        0.05,
+        "--max-load",
+        MAX_PPS,
+        "--reconf-duration",
+        2,
+    )["Mine"].reconfiguration
     assert 0.3 < found.outage_s < found.change_s + 0.5
 
 
@@ -162,7 +176,21 @@ def test_an_interrupted_soak_keeps_its_trials(tmp_path, number):
 
 def test_explain_catches_a_result_that_its_trials_do_not_prove(tmp_path):
     name = "64B-1c-eth-l2xcbase-ndrpdr"
-    run(tmp_path, "--dut", "linux", "--test", name, "--cable-limit", 10_000, "--trial-duration", 0.2)
+    run(
+        tmp_path,
+        "--dut",
+        "linux",
+        "--test",
+        name,
+        "--max-load",
+        2000,
+        "--trial-duration",
+        0.2,
+        "--goals",
+        "repeated",
+        "--latency-duration",
+        0,
+    )
     [path] = tmp_path.glob("*/records/*.json")
     stored = json.loads(path.read_text())
     stored["search"]["goals"]["ndr"]["lower_bound_pps"] *= 2
@@ -173,6 +201,7 @@ def test_explain_catches_a_result_that_its_trials_do_not_prove(tmp_path):
 
 
 @pytest.mark.needs("trex")
+@pytest.mark.rates
 def test_a_native_trex_profile_is_measured_and_kept_apart(tmp_path):
     assert nodrop("export", "eth-l2xcbase", "--out", tmp_path / "own.py").returncode == 0
     args = [

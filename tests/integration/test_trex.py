@@ -25,7 +25,7 @@ from tests.support.cli import nodrop
 from tests.unit.trex import replay
 from tests.unit.trex.cases import CABLE_LIMIT_PPS, CASES, ETHER, IP4, NATIVE, counts, profile, trial
 
-pytestmark = pytest.mark.needs("trex")
+pytestmark = [pytest.mark.needs("trex"), pytest.mark.rates]
 
 SOCKETS = """
 import socket, sys, time

@@ -62,7 +62,7 @@ def _filtered(flows: str, entries: int, ring: Ring, *, bridged: bool) -> Plan:
         for side in SIDES
     )
     features = ((Bridge(2),),) * len(ring.duts) if bridged else routers(IP4, ring).features
-    return Plan(features, directions, learns=bridged, blocked=blocked)
+    return Plan(features, directions, blocked=blocked)
 
 
 def _acl(
@@ -78,7 +78,7 @@ def _acl(
         )
         sessions = plan.directions[0].flows if stateful else 0
         plan = plan.plus(ring.edge(port), Acl(port, direction, rules, bridged, sessions))
-    return replace(plan, learns=plan.learns or stateful)
+    return replace(plan, learns=stateful)
 
 
 def _mac_ip(entries: int, flows: str, ring: Ring) -> Plan:

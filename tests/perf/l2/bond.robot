@@ -1,5 +1,6 @@
 *** Settings ***
 Documentation       The DUTs are joined by a bond of one or two links.
+...                 The tag for XOR holds an operator, so select it in lower case: lbond_mode_xor.
 
 Resource            nodrop/keywords/performance.resource
 
@@ -20,9 +21,9 @@ Test Tags           ETH    L2XCFWD    BASE    LBOND    LBOND_LB_L34
     2lblacp-eth-l2xcbase    64B    1    ndrpdr
 
 64B-1c-1lbxor-eth-l2xcbase-ndrpdr
-    [Tags]    64B    1C    NDRPDR    LBOND_MODE_XOR    LBOND_1L    3_NODE_SINGLE_LINK_TOPO
+    [Tags]    64B    1C    NDRPDR    LBOND_MODE_XOR    LBOND_1L    3_NODE_SINGLE_LINK_TOPO    # robocop: off=TAG02
     1lbxor-eth-l2xcbase    64B    1    ndrpdr
 
 64B-1c-2lbxor-eth-l2xcbase-ndrpdr
-    [Tags]    64B    1C    NDRPDR    LBOND_MODE_XOR    LBOND_2L    3_NODE_DOUBLE_LINK_TOPO
+    [Tags]    64B    1C    NDRPDR    LBOND_MODE_XOR    LBOND_2L    3_NODE_DOUBLE_LINK_TOPO    # robocop: off=TAG02
     2lbxor-eth-l2xcbase    64B    1    ndrpdr

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from nodrop.duts.base import Dut, DutSetup
+from nodrop.duts.base import SPARE_ROUTES, Dut, DutSetup
 from nodrop.duts.vpp import cryptodev, filters, ip, ipsec, l2, links, nat, ports, startup, telemetry, tunnels
 from nodrop.duts.vpp.api import Api
 from nodrop.hosts.host import abridge
@@ -133,6 +133,17 @@ class Vpp(Dut):
             tail = abridge("\n".join(lines[max(0, marks[-1] - _LINES_BEFORE_BACKTRACE) :]))
         said = f"Its log ends:\n{tail}" if tail else "Its log is empty."
         raise DutCrashError(f"vpp on {self.host.name} crashed: it {how}. {said}")
+
+    def reconfigure(self) -> None:
+        [index] = self.api.create("create_loopback", [{}])
+        self.api.set_up([index])
+        path = {"sw_if_index": index, "proto": "FIB_API_PATH_NH_PROTO_IP4"}
+        for is_add in (True, False):
+            routes = (
+                {"route": {"prefix": prefix, "paths": [path]}, "is_add": is_add} for prefix in SPARE_ROUTES
+            )
+            self.api.bulk("ip_route_add_del", routes)
+        self.api.call("delete_loopback", sw_if_index=index)
 
     def sent_counters(self) -> dict[PortName, tuple[int, int]]:
         counts = telemetry.interface_counts(self.api, self.setup.ports)

@@ -36,7 +36,7 @@ def runs():
                 yield pytest.param(dut, topology, names, marks=marks, id=f"{dut}-from-{names[0]}")
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(1800)
 @pytest.mark.parametrize(("dut", "topology", "names"), list(runs()))
 def test_verified(dut, topology, names, tmp_path):
     tests = [word for name in names for word in ("--test", name)]

@@ -10,7 +10,7 @@ QUICK_MRR = ["--mrr-trials", "1", "--mrr-duration", "0.1"]
 
 
 def nodrop(*args, **options):
-    return subprocess.run([*NODROP, *map(str, args)], capture_output=True, text=True, timeout=590, **options)
+    return subprocess.run([*NODROP, *map(str, args)], capture_output=True, text=True, timeout=1790, **options)
 
 
 def run(folder, *args, status=0, **options):

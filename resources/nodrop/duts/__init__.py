@@ -4,13 +4,15 @@ from nodrop.duts.base import Dut, DutSetup
 from nodrop.duts.l3fwd import L3fwd
 from nodrop.duts.linux import Linux
 from nodrop.duts.ovs import OvsDpdk, PlainOvs
-from nodrop.duts.vpp import Vpp
 from nodrop.duts.testpmd import Testpmd
+from nodrop.duts.vpp import Vpp
 from nodrop.model.errors import unknown
 
 __all__ = ["DUTS", "Dut", "DutSetup", "find_dut"]
 
-DUTS: dict[str, type[Dut]] = {driver.name: driver for driver in (Vpp, OvsDpdk, PlainOvs, Testpmd, L3fwd, Linux)}
+DUTS: dict[str, type[Dut]] = {
+    driver.name: driver for driver in (Vpp, OvsDpdk, PlainOvs, Testpmd, L3fwd, Linux)
+}
 
 
 def find_dut(name: str) -> type[Dut]:

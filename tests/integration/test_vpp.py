@@ -176,10 +176,8 @@ def test_vpp_reads_the_avf_configuration(session, monkeypatch):
         Vpp(hardware).start(stack)
     make = startup.startup_conf
 
-    def for_hardware(setup, folder, name):
-        conf = make(replace(hardware, cpus=setup.cpus), folder, name).replace(
-            "page-size 2M", "page-size default"
-        )
+    def for_hardware(setup, *rest):
+        conf = make(replace(hardware, cpus=setup.cpus), *rest).replace("page-size 2M", "page-size default")
         return conf.replace("plugins {", "plugins { plugin af_packet_plugin.so { enable }")
 
     monkeypatch.setattr(startup, "startup_conf", for_hardware)

@@ -10,11 +10,13 @@ from nodrop.model.errors import LabError
 
 _SOURCE = "/usr/share/dpdk/examples/l3fwd"
 _BUILD_TIMEOUT_S = 600
-# l3fwd insists on checksum offload and RSS, which DPDK's drivers for Linux interfaces lack.
+# l3fwd insists on offloads and RSS, which DPDK's drivers for Linux interfaces lack.
 _WITHOUT_OFFLOADS = """\
 #include <rte_ethdev.h>
 #undef RTE_ETH_RX_OFFLOAD_CHECKSUM
 #define RTE_ETH_RX_OFFLOAD_CHECKSUM 0
+#undef RTE_ETH_TX_OFFLOAD_MULTI_SEGS
+#define RTE_ETH_TX_OFFLOAD_MULTI_SEGS 0
 #undef RTE_ETH_MQ_RX_RSS
 #define RTE_ETH_MQ_RX_RSS RTE_ETH_MQ_RX_NONE
 """

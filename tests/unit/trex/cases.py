@@ -134,11 +134,11 @@ def spent_loss_budget_ends_the_trial(trex, dut):
 
 
 @case
-def burst_is_unpaced(trex, dut):
+def burst_keeps_its_pace(trex, dut):
     trex.load(profile())
-    result = trial(trex, 20, 10, burst=True)
+    result = trial(trex, 2000, 0.1, burst=True)
     assert counts(result) == [(100, 100, 100, 0)] * 2
-    assert result.sending_s < 2
+    assert result.sending_s > 0.05
 
 
 @case

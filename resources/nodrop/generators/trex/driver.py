@@ -200,29 +200,29 @@ class Trex(Generator):
         if not self._links_are_up():
             silent = Counts(intended=intended, sent=0, received=0)
             return TrialResult(spec=spec, directions=(silent,) * ways, sending_s=0.0)
-        wire_bits = max(lane.mean_bytes + 20 for lane in self._lanes) * 8
-        paced_s = intended * wire_bits / self.setup.speed_bps if spec.burst else spec.duration_s
         plans, probe_groups = [], []
         for lane in self._lanes:
             source = self._port_ids[lane.source]
             first_group = _FIRST_GROUP + source * _GROUPS_A_PORT
-            listed, timed = streams.bursts(lane, intended, probes, paced_s, self._next_flow, first_group)
+            listed, timed = streams.bursts(
+                lane, intended, probes, spec.duration_s, self._next_flow, first_group
+            )
             probe_groups.append(timed)
             plans.append(
                 {
                     "source": source,
                     "sink": self._port_ids[lane.sink],
                     "frames": intended,
-                    "pps": intended / paced_s,
+                    "pps": intended / spec.duration_s,
                     "streams": listed,
                     "unicast": not any(shape.data[0] & 1 for shape in (*lane.background, *lane.probes)),
                 }
             )
         reply = self._call(
             "trial",
-            timeout_s=paced_s * 1.01 + spec.drain_s + _TRIAL_MARGIN_S,
+            timeout_s=spec.duration_s * 1.01 + spec.drain_s + _TRIAL_MARGIN_S,
             lanes=plans,
-            paced_s=paced_s,
+            paced_s=spec.duration_s,
             burst=spec.burst,
             drain_s=spec.drain_s,
             loss_budget=spec.loss_budget,

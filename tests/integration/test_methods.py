@@ -82,7 +82,7 @@ def test_soak(session):
 
 
 def test_back_to_back_finds_the_policers_bucket(session):
-    found = measure(session, "back2back", burst_limit=0.1, burst_repeats=1).back_to_back
+    found = measure(session, "back2back", max_load=200_000, burst_limit=0.1, burst_repeats=1).back_to_back
     # A burst that the generator interrupts lets the bucket refill, so only the floor is sharp.
     assert 0.85 * BUCKET_FRAMES <= found.corrected_buffer_s * found.burst_rate_pps <= 2 * BUCKET_FRAMES
 

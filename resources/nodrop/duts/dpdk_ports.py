@@ -66,7 +66,7 @@ class DpdkPorts:
         if self.queues > 1:
             raise UnsupportedError("DPDK has only one queue for frames over 1518B on a Linux interface.")
         self.driver = "pcap"
-        return f"net_pcap{index},rx_iface_in={name},tx_iface={name}"
+        return f"net_pcap{index},iface={name},phy_mac=1"
 
     def command_line(self, cpus: Sequence[int]) -> list[str]:
         """EAL options for a program that takes its devices there. Its lcore n runs on `cpus[n]`."""

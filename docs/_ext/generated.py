@@ -43,7 +43,7 @@ def _options() -> Iterator[str]:
             f"``--{short_name(name).replace('_', '-')}``",
             f"``{name}``",
             "" if field.default is None else str(field.default),
-            f"{VIRTUAL_DEFAULTS[name]:g}" if name in VIRTUAL_DEFAULTS else "",
+            f"{VIRTUAL_DEFAULTS[name]}" if name in VIRTUAL_DEFAULTS else "",
             str(field.description),
         )
         for name, field in Options.model_fields.items()

@@ -270,7 +270,7 @@ def test_export_runs_in_the_console(trex, dut, tmp_path):
 def test_attaching_takes_only_free_ports_and_leaves_trex_running(trex, dut):
     def visitor(attach):
         node = trex.host.node
-        host = Host(replace(node, trex=replace(node.trex, attach=attach)), trex.host._connection)
+        host = Host(replace(node, trex=replace(node.trex, attach=attach)), trex.host.connection)
         stack.callback(host.close)
 
         def beside_trex(module):

@@ -59,7 +59,8 @@ def _perform(step: dict[str, Any]) -> None:
 
 def _state_folder() -> Path:
     """Journals are executed, so nobody else may be able to write here."""
-    folder = Path("/run/nodrop" if os.access("/run", os.W_OK) else f"/tmp/nodrop-{os.geteuid()}")
+    usual = "/run/nodrop" if os.access("/run", os.W_OK) else f"/tmp/nodrop-{os.geteuid()}"
+    folder = Path(os.environ.get("NODROP_STATE", usual))  # a guest keeps its own
     folder.mkdir(mode=0o700, exist_ok=True)
     status = folder.lstat()
     if status.st_uid != os.geteuid() or status.st_mode & 0o022:

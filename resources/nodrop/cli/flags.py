@@ -16,6 +16,11 @@ _METAVARS = {
     "build": "LABEL",
     "profile": "FILE",
     "tunables": "PAIRS",
+    "guest": "qemu|docker|lxc|process",
+    "guest_image": "IMAGE",
+    "forwarder": "NAME",
+    "cpu_sharing": "refuse|allow",
+    "owner": "NAME",
     "goals": "long|repeated",
     "start": "earlier|cold",
 }
@@ -25,7 +30,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the testbed and the measurement (rates are totals of both directions)")
     for name, field in Options.model_fields.items():
         short = short_name(name)
-        in_lab = f"; {VIRTUAL_DEFAULTS[name]:g} in the virtual lab" if name in VIRTUAL_DEFAULTS else ""
+        in_lab = f"; {VIRTUAL_DEFAULTS[name]} in the virtual lab" if name in VIRTUAL_DEFAULTS else ""
         default = "" if field.default in (None, "") else f" (default: {field.default}{in_lab})"
         group.add_argument(
             f"--{short.replace('_', '-')}",

@@ -8,7 +8,7 @@ from typing import Any
 
 from nodrop import agents
 from nodrop.agents.rpc import READY
-from nodrop.hosts.ssh import CHANNEL_ERRORS, Channel, Connection
+from nodrop.hosts.ssh import CHANNEL_ERRORS, Channel, Launcher
 from nodrop.model.errors import LabError
 
 _START_TIMEOUT_S = 20.0
@@ -41,7 +41,7 @@ def _sources() -> dict[str, str]:
 class Pipe:
     """The input and output of a running agent."""
 
-    def __init__(self, connection: Connection, python: str, module: str, *args: str) -> None:
+    def __init__(self, connection: Launcher, python: str, module: str, *args: str) -> None:
         self.name = f"{connection.name}'s {module} agent"
         program = f"SOURCES, MAIN, ARGS = {(_sources(), module, args)!r}\n{_LOADER}".encode()
         argv = [python, "-I", "-B", "-c", f"import sys; exec(sys.stdin.buffer.read({len(program)}))"]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from nodrop.hosts.agent import Agent, Pipe, RefusedError
-from nodrop.hosts.ssh import Connection
+from nodrop.hosts.ssh import Launcher
 from nodrop.model.errors import LabError
 from nodrop.model.topology import Node
 
@@ -82,12 +82,12 @@ class Process:
 
 
 class Host:
-    def __init__(self, node: Node, connection: Connection) -> None:
+    def __init__(self, node: Node, connection: Launcher) -> None:
         self.node = node
         self.name = node.name
         self._topology_programs = node.programs
         self.history: list[str] = []
-        self._connection = connection
+        self.connection = connection
         self._programs: dict[tuple[str, ...], str] = {}
         self.shell = self.agent("shell")
         hello = self.shell.call("open", timeout_s=_UNDO_TIMEOUT_S)
@@ -104,7 +104,7 @@ class Host:
         self.shell.close()
 
     def pipe(self, module: str, *args: str) -> Pipe:
-        return Pipe(self._connection, self.node.programs.get("python3", "python3"), module, *args)
+        return Pipe(self.connection, self.node.programs.get("python3", "python3"), module, *args)
 
     def agent(self, module: str, *args: str) -> Agent:
         return Agent(self.pipe(module, *args), self.name)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import paramiko
 
@@ -19,6 +19,7 @@ from nodrop.model.topology import Login
 TIMEOUT_S = 10.0
 _KEEPALIVE_S = 15
 _MAX_JUMPS = 8
+_MAX_SESSIONS = 8  # sshd allows 10 on a connection, and a closed one may still count
 
 Channel = paramiko.Channel
 CHANNEL_ERRORS = (OSError, EOFError, paramiko.SSHException)
@@ -38,6 +39,14 @@ def _offered(route: Route) -> str:
     return f"the {' and the '.join(given)}" if given else "the keys in the SSH agent and ~/.ssh"
 
 
+class Launcher(Protocol):
+    """Starts commands as root somewhere: on a host, or in a guest on it."""
+
+    name: str
+
+    def start(self, argv: Sequence[str], stdin: bytes = b"") -> Channel: ...
+
+
 class Connection:
     def __init__(self, name: str, login: Login, timeout_s: float = TIMEOUT_S, *, _jumps: int = 0) -> None:
         if _jumps > _MAX_JUMPS:
@@ -45,6 +54,8 @@ class Connection:
         self.name = name
         self._route = resolve(login)
         self._timeout_s = timeout_s
+        self._sessions: list[Channel] = []
+        self._overflow: Connection | None = None
         with ExitStack() as stack:
             self._client = stack.enter_context(paramiko.SSHClient())
             self._log_in(self._dial(stack, _jumps))
@@ -170,8 +181,15 @@ class Connection:
 
     def start(self, argv: Sequence[str], stdin: bytes = b"") -> Channel:
         """Start a command as root and send it the start of its input."""
+        self._sessions = [channel for channel in self._sessions if not channel.closed]
+        if len(self._sessions) >= _MAX_SESSIONS:
+            if not self._overflow:
+                self._overflow = Connection(self.name, self._route.login, self._timeout_s)
+                self._stack.callback(self._overflow.close)
+            return self._overflow.start(argv, stdin)
         words, password = self._sudo
         channel = self._exec([*words, *argv])
+        self._sessions.append(channel)
         with suppress(*CHANNEL_ERRORS):  # the caller learns from its output why a command ended
             channel.sendall(password + stdin)
         return channel

@@ -15,7 +15,8 @@ Percent = Annotated[float, Field(gt=0, le=100)]
 Count = Annotated[int, Field(ge=1, le=100_000)]
 
 # The defaults below are for hardware. The virtual lab is slow and wants quick answers.
-VIRTUAL_DEFAULTS: Mapping[str, float] = {
+VIRTUAL_DEFAULTS: Mapping[str, float | str] = {
+    "cpu_sharing": "allow",
     "trial_duration_s": 1,
     "search_timeout_s": 300,
     "min_load_pps": 1000,
@@ -51,6 +52,25 @@ class Options(BaseModel):
     cable_limit_pps: float | None = _option(None, "give a virtual lab this capacity")
     profile: Path | None = _option(None, "a native TRex profile, sent in place of the scenario's traffic")
     tunables: str = _option("", "its tunables, as NAME=VALUE,NAME=VALUE")
+
+    guest: Literal["qemu", "docker", "lxc", "process"] | None = _option(
+        None,
+        "what runs a service's guests; default: qemu for VMs, and the engine that is found for containers",
+    )
+    guest_image: str | None = _option(
+        None, "a guest image of your own, in place of the one that nodrop makes"
+    )
+    forwarder: str | None = _option(None, "the program in the guests, in place of the scenario's")
+    cpu_sharing: Literal["refuse", "allow"] = _option("refuse", "whether guests may share cores that run out")
+
+    owner: str | None = _option(None, "the name on the testbed's lease; default: USER@HOST")
+    lease_s: Seconds = _option(120, "how long the lease of a run that has died stays in force")
+    wait_s: Annotated[float, Field(ge=0, le=30 * 86400)] = _option(
+        0, "how long to queue for a testbed that is held"
+    )
+    retries: Annotated[int, Field(ge=0, le=10)] = _option(
+        1, "how often a test is run again after a lab fault"
+    )
 
     goals: Literal["long", "repeated"] = _option("long", "one final trial, or the median of 21 short ones")
     trial_duration_s: Seconds = _option(30, "length of a final, continuous or curve trial")

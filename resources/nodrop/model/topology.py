@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from nodrop.model.errors import InputError
+from nodrop.model.guest import GuestLink
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Login:
 
 @dataclass(frozen=True)
 class Port:
-    """A cabled port: either a PCI device or a Linux interface."""
+    """A cabled port: a PCI device or a Linux interface. In a container, it may be one end of a socket."""
 
     node: str
     name: str
@@ -53,6 +54,7 @@ class Port:
     driver: str | None = None  # the kernel driver of a PCI device
     model: str | None = None
     speed_bps: float | None = None  # overrides what the model implies
+    socket: GuestLink | None = None
 
     def __str__(self) -> str:
         return f"{self.node} {self.name} ({self.interface or self.pci_address})"

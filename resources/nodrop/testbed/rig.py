@@ -1,4 +1,4 @@
-"""The connected lab: logins, ports and the running generator, kept from test to test."""
+"""The connected lab: ports and the running generator, kept from test to test."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -9,13 +9,13 @@ from nodrop.duts import DutSetup
 from nodrop.generators import Generator, GeneratorSetup
 from nodrop.hosts import cpus, ports
 from nodrop.hosts.host import Host
-from nodrop.hosts.ssh import Connection
 from nodrop.model.features import Feature, PortName
-from nodrop.model.topology import Login, Node, Port
+from nodrop.model.topology import Node, Port
 from nodrop.model.traffic import Side
 from nodrop.model.wiring import Wiring
 from nodrop.scenarios import Ring
 from nodrop.scenarios.plan import SIDES
+from nodrop.testbed.access import Access
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +26,11 @@ def _machine(node: Node) -> tuple[str, int | None] | None:
 
 class Rig:
     def __init__(
-        self, stack: ExitStack, wiring: Wiring, generator: type[Generator], *, virtual: bool
+        self, stack: ExitStack, access: Access, wiring: Wiring, generator: type[Generator], *, virtual: bool
     ) -> None:
-        self._stack = stack
         self._virtual = virtual
-        self._connections: dict[Login, Connection] = {}
-        self.generator_host = self._log_in(wiring.generator)
-        self.dut_hosts = [self._log_in(hop.node) for hop in wiring.hops]
+        self.generator_host = access.host(wiring.generator)
+        self.dut_hosts = [access.host(hop.node) for hop in wiring.hops]
         self._known_ports: dict[Port, Port] = {}
         self._generator_ports: Mapping[Side, Port] = {
             "west": self._with_mac(self.generator_host, wiring.west[0]),
@@ -42,15 +40,6 @@ class Rig:
         host = self.generator_host
         self.generator = generator(GeneratorSetup(host, self._generator_ports, wiring.speed_bps, virtual))
         self.generator.start(stack)
-
-    def _log_in(self, node: Node) -> Host:
-        assert node.login, "a virtual lab is started first"
-        if node.login not in self._connections:
-            self._connections[node.login] = Connection(node.name, node.login)
-            self._stack.callback(self._connections[node.login].close)
-        host = Host(node, self._connections[node.login])
-        self._stack.callback(host.close)
-        return host
 
     @property
     def hosts(self) -> list[Host]:

@@ -1,8 +1,8 @@
 """One run: a testbed, a DUT and a generator, and the tests that use them in turn."""
 
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +14,7 @@ from nodrop.model.options import Options
 from nodrop.model.record import Record
 from nodrop.model.wiring import Wiring
 from nodrop.results.store import new_run_id, run_folder
+from nodrop.testbed.access import Access
 from nodrop.testbed.benchmark import Benchmark
 from nodrop.testbed.rig import Rig
 from nodrop.topology import load_topology, select_wiring
@@ -36,7 +37,9 @@ class Session:
         self.records: list[Record] = []
         self._check()
         self._lab_stack = ExitStack()
+        self._access_stack = ExitStack()
         self._rig_stack = ExitStack()
+        self._access: Access | None = None
         self._rig: Rig | None = None
         self._unreachable: NodropError | None = None
 
@@ -84,30 +87,49 @@ class Session:
             raise UnsupportedError(f"The test needs a double link between the DUTs; try --nic {wiring.nic}.")
         return wiring
 
-    def connect(self) -> Rig:
-        """Start the virtual lab if there is one, log in, and start the generator."""
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
         if self._unreachable:
             raise self._unreachable  # asking again would cost time, or lock the account
-        if self._rig:
-            return self._rig
         try:
+            yield
+        except NodropError as error:
+            self._unreachable = error
+            self.disconnect()
+            raise
+
+    def log_in(self) -> Access:
+        """Start the virtual lab if there is one, and take the testbed."""
+        with self._reaching():
             if self.topology.needs_lab:
                 lab = VirtualLab(self.topology, self.options.cable_limit_pps)
                 self._lab_stack.callback(lab.close)
                 self.topology = lab.topology
                 self.wiring = select_wiring(self.topology, self.options.nic)
-            self._rig = Rig(self._rig_stack, self.wiring, self.generator, virtual=self.topology.virtual)
-        except NodropError as error:
-            self._unreachable = error
-            self.disconnect()
-            raise
-        return self._rig
+            if not self._access:
+                self._access = Access(self._access_stack, self.topology, self.options, self.progress)
+            return self._access
+
+    def connect(self) -> Rig:
+        """Log in, and start the generator."""
+        access = self.log_in()
+        with self._reaching():
+            if not self._rig:
+                virtual = self.topology.virtual
+                self._rig = Rig(self._rig_stack, access, self.wiring, self.generator, virtual=virtual)
+            return self._rig
+
+    def stop_generator(self) -> None:
+        """Give the generator's ports back to its host. The next `connect` starts it again."""
+        self._rig = None
+        self._rig_stack.close()
 
     def disconnect(self) -> None:
         """Give everything back. The next test connects anew."""
-        self._rig = None
+        self._access = None
         try:
-            self._rig_stack.close()
+            with self._access_stack:
+                self.stop_generator()
         except NodropError as error:
             log.warning("The clean-up was not complete: %s", error)
 

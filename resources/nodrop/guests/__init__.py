@@ -1,0 +1,8 @@
+"""Guest runtimes, by name."""
+
+from nodrop.guests.base import Guest, GuestSetup
+from nodrop.guests.process import ProcessGuest
+
+__all__ = ["RUNTIMES", "Guest", "GuestSetup"]
+
+RUNTIMES: dict[str, type[Guest]] = {runtime.runtime: runtime for runtime in (ProcessGuest,)}

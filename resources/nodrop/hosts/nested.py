@@ -1,0 +1,26 @@
+"""A guest as a host: its commands reach it through a program on the host around it."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from nodrop.hosts.host import Host
+from nodrop.hosts.ssh import Channel, Launcher
+
+
+@dataclass
+class _Prefixed:
+    name: str
+    outer: Launcher
+    prefix: Sequence[str]
+
+    def start(self, argv: Sequence[str], stdin: bytes = b"") -> Channel:
+        return self.outer.start([*self.prefix, *argv], stdin)
+
+
+def enter(stack: ExitStack, outer: Host, name: str, prefix: Sequence[str]) -> Host:
+    """`prefix` is a command of the outer host that runs the rest of its arguments inside, as nsenter does."""
+    node = replace(outer.node, name=f"{outer.name} {name}", ports=())
+    host = Host(node, _Prefixed(node.name, outer.connection, prefix))
+    stack.callback(host.close)
+    return host

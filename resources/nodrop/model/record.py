@@ -31,6 +31,7 @@ class Identity(Part):
     frame_size: str | None = None
     cores: int | None = None
     method: str | None = None
+    guest: str | None = None  # what ran the guests and forwarded in them: "qemu-kvm testpmd", "docker vpp"
 
 
 class TrialRecord(Part):
@@ -143,6 +144,44 @@ class DutRecord(Part):
     log: str | None = None  # kept on failure
 
 
+class SwitchUsage(Part):
+    """What the switch's process used while this many guests were attached."""
+
+    guests: int
+    cpu_percent: float  # of one CPU
+    memory_mb: float  # hugepages included
+
+
+class ServiceRecord(Part):
+    """The guests that the traffic went through. Counts are for each DUT node."""
+
+    runtime: str  # "qemu", "docker", "lxc", "process"
+    accelerator: str | None = None  # of a VM: "kvm", or "tcg" for emulation
+    forwarder: str | None = None
+    link: str | None = None  # "vhost", "memif", "tap"
+    shape: str | None = None
+    instances: int = 1
+    functions: int = 1  # guests in each instance
+    switch_passes: int | None = None  # how often one switch forwards each frame
+    usage: list[SwitchUsage] = []  # before the first guest, and after each
+    facts: dict[str, str] = {}  # anything else worth showing, by title
+    consoles: dict[str, str] = {}  # guest -> its output, kept on failure
+
+
+class StudyRecord(Part):
+    """One point of a study's sweep."""
+
+    name: str
+    title: str
+    # By the axes' labels. The last axis runs along a graph, and the one before it tells the lines apart.
+    point: dict[str, int | str]
+    figures: dict[str, float] = {}  # by key of FIGURES; the first is the one in the study's table
+    facts: dict[str, str] = {}  # anything else worth showing, by title
+    findings: list[str] = []  # sentences that stand under the study's table
+    outputs: dict[str, str] = {}  # title -> a tool's own text
+    irregular: str | None = None
+
+
 class Environment(Part):
     virtual: bool = False
     cable_limit_pps: float | None = None
@@ -184,6 +223,8 @@ class Record(Part):
     back_to_back: BackToBackRecord | None = None
     loss_curve: LossCurveRecord | None = None
     reconfiguration: ReconfigurationRecord | None = None
+    service: ServiceRecord | None = None
+    study: StudyRecord | None = None
     background: list[str] = []  # loads that ran beside the DUT
     checks: list[str] = []  # what was verified before the measurement
     unchecked: list[str] = []  # what could not be, and why

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from nodrop.model.record import Record
+from nodrop.model.record import Record, ServiceRecord
 
 
 class Figure(NamedTuple):
     label: str
-    unit: Literal["pps", "us", "frames", "%", "Gbit/s", "/s"]
+    unit: Literal["pps", "us", "frames", "%", "Gbit/s", "/s", "MB", "% CPU"]
 
     higher_is_better: bool = True
 
@@ -25,13 +25,23 @@ FIGURES = {
     "received_pps": Figure("Received", "pps"),
     "soak_pps": Figure("Critical load", "pps"),
     "burst_frames": Figure("Burst", "frames"),
+    "production_pps": Figure("Production", "pps"),
+    "saturation_pps": Figure("Saturation", "pps"),
+    "transactions_per_s": Figure("Transactions", "/s"),
     "bandwidth_gbps": Figure("Bandwidth", "Gbit/s"),
     "connections_per_s": Figure("Connections", "/s"),
     "requests_per_s": Figure("Requests", "/s"),
     "loss_percent": Figure("Loss", "%", higher_is_better=False),
     "reconf_lost_frames": Figure("Lost in change", "frames", higher_is_better=False),
     "latency_avg_us": Figure("Latency", "us", higher_is_better=False),
+    "mirrored_pps": Figure("Mirrored", "pps"),
+    "mirror_cost_percent": Figure("Mirror's cost", "%", higher_is_better=False),
+    "failed_percent": Figure("Failed", "%", higher_is_better=False),
+    "switch_pps": Figure("In switch", "pps"),
+    "guest_cpu_percent": Figure("Switch CPU a guest", "% CPU", higher_is_better=False),
+    "guest_memory_mb": Figure("Switch memory a guest", "MB", higher_is_better=False),
 }
+_EXTERNAL_RATES = ("ndr_pps", "pdr_pps", "mrr_pps", "received_pps", "soak_pps")
 # These methods find NDR first, but are run for something else.
 _MAIN_FIGURES = {"latency": "latency_avg_us", "back2back": "burst_frames", "reconf": "reconf_lost_frames"}
 LATENCY_LOADS = (("ndr", 100), ("pdr", 100), ("pdr", 90))  # in order of preference
@@ -53,9 +63,24 @@ def figures(record: Record) -> dict[str, float]:
         "loss_percent": _loss_percent(record),
         "reconf_lost_frames": record.reconfiguration.lost_frames if record.reconfiguration else None,
         "latency_avg_us": _latency_avg_us(record),
+        **(record.study.figures if record.study else {}),
         **(record.imported.figures if record.imported else {}),
     }
-    return {key: value for key, value in values.items() if value is not None}
+    found = {key: value for key, value in values.items() if value is not None and key in FIGURES}
+    return found | (_of_service(record.service, found) if record.service else {})
+
+
+def _of_service(service: ServiceRecord, rates: dict[str, float]) -> dict[str, float]:
+    """The switch's own rate at the first external one, and the mean cost of an added guest."""
+    found = {}
+    external_pps = next((rates[key] for key in _EXTERNAL_RATES if key in rates), None)
+    if external_pps is not None and service.switch_passes:
+        found["switch_pps"] = external_pps * service.switch_passes
+    if service.usage and (added := service.usage[-1].guests - service.usage[0].guests):
+        first, last = service.usage[0], service.usage[-1]
+        found["guest_cpu_percent"] = (last.cpu_percent - first.cpu_percent) / added
+        found["guest_memory_mb"] = (last.memory_mb - first.memory_mb) / added
+    return found
 
 
 def by_importance(names: Iterable[str], method: str | None) -> list[str]:
@@ -72,7 +97,7 @@ def measured(records: list[Record]) -> dict[str, Figure]:
 
 def irregular(record: Record) -> list[str]:
     goals = record.search.goals if record.search else {}
-    others = (record.soak, record.back_to_back, record.loss_curve, record.reconfiguration)
+    others = (record.soak, record.back_to_back, record.loss_curve, record.reconfiguration, record.study)
     reasons = [f"{name.upper()}: {goal.irregular}" for name, goal in goals.items() if goal.irregular]
     return reasons + [part.irregular for part in others if part and part.irregular]
 

@@ -12,7 +12,7 @@ COLUMNS = (
     *("test", "dut", "generator", "build", "status", "limited_by", "traffic_s", "wall_s"),
     *FIGURES,
     *("run", "started", "testbed", "virtual", "nic", "scenario", "frame_size", "cores", "method"),
-    *("message", "irregular", "driver", "cable_limit_pps", "failure", "id"),
+    *("message", "irregular", "driver", "cable_limit_pps", "failure", "id", "guest"),
 )
 
 

@@ -1,0 +1,15 @@
+"""Studies of traffic between endpoints, by name."""
+
+from nodrop.model.errors import unknown
+from nodrop.testbed.studies.base import Study, Values
+
+__all__ = ["STUDIES", "Study", "Values", "find_study"]
+
+_ALL: tuple[type[Study], ...] = ()
+STUDIES = {study.name: study for study in _ALL}
+
+
+def find_study(name: str) -> type[Study]:
+    if name not in STUDIES:
+        raise unknown("study", name, STUDIES)
+    return STUDIES[name]

@@ -1,19 +1,24 @@
 """A runtime starts one guest and yields it as a host, on which any DUT driver or generator can run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import ClassVar
 
-from nodrop.hosts.cpus import CpuPlan
-from nodrop.hosts.host import Host, Process
-from nodrop.model.errors import DutCrashError
+from nodrop.hosts.cpus import CpuPlan, cpu_list
+from nodrop.hosts.host import Host, Process, wait_for
+from nodrop.hosts.nested import enter
+from nodrop.model.errors import DutCrashError, DutError
 from nodrop.model.features import PortName
 from nodrop.model.guest import GuestLink, LinkKind
 from nodrop.model.topology import Port
 
 _CONSOLE_LINES_IN_MESSAGE = 25
+_START_TIMEOUT_S = 60.0
+_READY = "The guest is up."
+# A guest's first process. It ends with its input, so with the host's agent, and takes all others along.
+_HOLDER = ("/bin/sh", "-c", f"trap exit TERM; echo {_READY}; read -r line")
 
 
 @dataclass(frozen=True)
@@ -71,3 +76,40 @@ class Guest(ABC):
                 f"The guest {self.setup.name} on {self.host.name} died: {self.runtime} {how}. "
                 f"Its console ends:\n{self.console_tail()}"
             )
+
+
+class HostKernelGuest(Guest):
+    """A guest in namespaces of the host's kernel. It sees the host's CPUs and sockets under their own names."""
+
+    link_kinds = ("vhost", "memif")
+
+    def __init__(self, setup: GuestSetup) -> None:
+        super().__init__(setup)
+        self.cpus = setup.cpus
+        self._cpu_list = cpu_list(sorted({setup.cpus.main, *setup.cpus.workers}))
+        self._home = f"{setup.folder}/{setup.name}"
+
+    @abstractmethod
+    def _launch(self, stack: ExitStack) -> list[str]:
+        """Start the guest with `_hold`, and return the words that run a command in it."""
+
+    def _hold(self, stack: ExitStack, argv: Sequence[str]) -> Process:
+        """`argv` makes the guest, runs the rest of its arguments there, and lasts as long as they do."""
+        self.process = process = self.host.spawn(stack, [*argv, *_HOLDER], f"{self._home}.log")
+        wait_for(lambda: _READY in self.console() or process.ended(), _START_TIMEOUT_S)
+        if _READY not in self.console():
+            how = process.ended() or f"was not ready in {_START_TIMEOUT_S:g} s"
+            raise DutError(
+                f"The guest {self.setup.name} on {self.host.name} did not start: {self.runtime} {how}. "
+                f"Its console ends:\n{self.console_tail()}"
+            )
+        return process
+
+    def start(self, stack: ExitStack) -> None:
+        setup = self.setup
+        prefix = [*self._launch(stack), "env", f"NODROP_STATE={self._home}", "taskset", "-c", self._cpu_list]
+        self.inside = enter(stack, self.host, setup.name, prefix)
+        self.ports = {
+            name: Port(self.inside.name, name, mac=link.mac, socket=link)
+            for name, link in setup.links.items()
+        }

@@ -35,6 +35,14 @@ class LabError(NodropError):
     exit_status = 3
 
 
+class UnreachableError(LabError):
+    """A host does not answer, and may come back."""
+
+
+class DeniedError(LabError):
+    """The testbed is closed to this run. Asking again would not help, and might lock the account."""
+
+
 class UnsupportedError(NodropError):
     """This DUT or testbed cannot run the test, so it is skipped."""
 

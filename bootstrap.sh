@@ -10,7 +10,7 @@ cd "$(dirname "$(readlink -f "$0")")"
 packages=(
     python3-venv openssh-server openssh-client iproute2 util-linux mount procps nftables ethtool stress-ng
     openvswitch-switch-dpdk 'librte-net-af-packet*' 'librte-net-pcap*' 'librte-net-null*' 'librte-mempool-ring*'
-    dpdk-dev dpdk-doc libdpdk-dev gcc pkgconf
+    dpdk-dev dpdk-doc libdpdk-dev gcc pkgconf rt-tests
 )
 test_packages=(shellcheck git chromium poppler-utils)
 

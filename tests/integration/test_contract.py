@@ -3,7 +3,6 @@
 import pytest
 
 from nodrop.duts import DUTS
-from nodrop.generators import GENERATORS
 from nodrop.scenarios import find_scenario
 from nodrop.testbed import Options, Session, support
 
@@ -33,7 +32,7 @@ def undisturbed(trials):
 
 @pytest.mark.parametrize(
     ("dut", "generator"),
-    [pytest.param(dut, tg, marks=needing(dut, tg)) for dut in DUTS for tg in GENERATORS],
+    [pytest.param(dut, tg, marks=needing(dut, tg)) for dut in DUTS for tg in ("trex", "builtin")],
 )
 def test_every_frame_of_a_light_load_comes_back_with_its_latency(dut, generator, tmp_path):
     # The built-in generator crosses two DUTs and the others one, so that each DUT meets both rings.

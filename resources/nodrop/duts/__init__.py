@@ -6,7 +6,7 @@ from nodrop.duts.linux import Linux
 from nodrop.duts.ovs import OvsDpdk, PlainOvs
 from nodrop.duts.testpmd import Testpmd
 from nodrop.duts.vpp import Vpp
-from nodrop.model.errors import unknown
+from nodrop.model.plugins import find_driver
 
 __all__ = ["DUTS", "Dut", "DutSetup", "find_dut"]
 
@@ -16,6 +16,4 @@ DUTS: dict[str, type[Dut]] = {
 
 
 def find_dut(name: str) -> type[Dut]:
-    if name not in DUTS:
-        raise unknown("DUT", name, DUTS)
-    return DUTS[name]
+    return find_driver("DUT", name, DUTS, Dut)

@@ -3,33 +3,42 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from nodrop.hosts.host import Host
-from nodrop.model.errors import UnsupportedError
-from nodrop.model.topology import Port
+from nodrop.model.errors import InputError, UnsupportedError
+from nodrop.model.topology import OtgSettings, Port
 from nodrop.model.traffic import Profile, Side
 from nodrop.model.trial import TrialResult, TrialSpec
 
 
 @dataclass(frozen=True)
 class GeneratorSetup:
-    host: Host
+    host: Host | None  # None for a tester without SSH
     ports: Mapping[Side, Port]  # with their MAC addresses filled in
     speed_bps: float  # what the topology says that the links run at
     shared_cpus: bool  # the virtual lab, where no core is set aside for the kernel
+    otg: OtgSettings = field(default_factory=OtgSettings)
 
 
 class Generator(ABC):
     name: ClassVar[str]
     version: str  # known after `start`
     sees_tag_type = True  # False where a captured frame's outer VLAN tag always reads as dot1q
+    quick_trials = True  # False where a trial takes a person's time, so none is added to check the path
     cpus: tuple[int, ...] = ()  # those that it keeps busy
 
     def __init__(self, setup: GeneratorSetup) -> None:
         self.setup = setup
-        self.host = setup.host
+
+    @property
+    def host(self) -> Host:
+        if not self.setup.host:
+            raise InputError(
+                f"The generator {self.name} runs on the TG node, which has no 'host' in the topology."
+            )
+        return self.setup.host
 
     @abstractmethod
     def start(self, stack: ExitStack) -> None:
@@ -42,6 +51,9 @@ class Generator(ABC):
     @abstractmethod
     def trial(self, spec: TrialSpec) -> TrialResult:
         """Send for no longer than asked, drain, and report what really happened, flaws included."""
+
+    def check_alive(self) -> None:  # noqa: B027  # optional
+        """Raise a LabError if the generator has died."""
 
     @property
     def captures(self) -> bool:

@@ -82,9 +82,14 @@ class Template:
             self.sweeps.append(Sweep(len(self.data) - tail, tail, first, values.count, 1 << shift))
 
 
-def _ethertype(inner: Header | None) -> bytes:
-    value = inner.tpid if isinstance(inner, Vlan) else _ETHERTYPES.get(type(inner), _EXPERIMENTAL_ETHERTYPE)
-    return value.to_bytes(2)
+def ethertype(inner: Header | None) -> int:
+    return inner.tpid if isinstance(inner, Vlan) else _ETHERTYPES.get(type(inner), _EXPERIMENTAL_ETHERTYPE)
+
+
+def ip_protocol(outer: Ip4 | Ip6, inner: Header | None) -> int:
+    return _IP_PROTOCOLS.get(
+        type(inner), _NO_NEXT_HEADER if isinstance(outer, Ip6) else _HOST_INTERNAL_PROTOCOL
+    )
 
 
 def _set_checksum(data: bytearray, offset: int) -> None:
@@ -97,7 +102,7 @@ def _put_ip4(frame: Template, header: Ip4, inner: Header | None, length: int) ->
     start = len(frame.data)
     frame.data += struct.pack("!BBHHH", 0x45, header.dscp << 2, length, 0, 0)
     frame.put(header.ttl, 1)
-    frame.data += struct.pack("!BH", _IP_PROTOCOLS.get(type(inner), _HOST_INTERNAL_PROTOCOL), 0)
+    frame.data += struct.pack("!BH", ip_protocol(header, inner), 0)
     frame.put(header.src, 4)
     frame.put(header.dst, 4)
     _set_checksum(frame.data, start)
@@ -110,15 +115,14 @@ def _put_header(frame: Template, header: Header, inner: Header | None, length: i
         case Ether():
             frame.put(header.dst, 6)
             frame.put(header.src, 6)
-            frame.data += _ethertype(inner)
+            frame.data += ethertype(inner).to_bytes(2)
         case Vlan():
             frame.put(header.id, 2, bits=12)
-            frame.data += _ethertype(inner)
+            frame.data += ethertype(inner).to_bytes(2)
         case Ip4():
             _put_ip4(frame, header, inner, length)
         case Ip6():
-            protocol = _IP_PROTOCOLS.get(type(inner), _NO_NEXT_HEADER)
-            frame.data += struct.pack("!IHB", 6 << 28, length - 40, protocol)
+            frame.data += struct.pack("!IHB", 6 << 28, length - 40, ip_protocol(header, inner))
             frame.put(header.ttl, 1)
             frame.put(header.src, 16)
             frame.put(header.dst, 16)
@@ -130,7 +134,7 @@ def _put_header(frame: Template, header: Header, inner: Header | None, length: i
             frame.data += b"\x08\0\0\0"
             frame.put(header.vni, 4, bits=24, shift=8)
         case Gre():
-            frame.data += b"\0\0" + _ethertype(inner)
+            frame.data += b"\0\0" + ethertype(inner).to_bytes(2)
 
 
 def header_bytes(headers: Sequence[Header]) -> int:

@@ -30,6 +30,7 @@ VIRTUAL_DEFAULTS: Mapping[str, float | str] = {
     "warm_up_s": 0.2,
     "drain_s": 0.2,
     "link_timeout_s": 5,
+    "reconnect_s": 10,
 }
 
 
@@ -63,10 +64,17 @@ class Options(BaseModel):
     forwarder: str | None = _option(None, "the program in the guests, in place of the scenario's")
     cpu_sharing: Literal["refuse", "allow"] = _option("refuse", "whether guests may share cores that run out")
 
-    owner: str | None = _option(None, "the name on the testbed's lease; default: USER@HOST")
-    lease_s: Seconds = _option(120, "how long the lease of a run that has died stays in force")
+    owner: Annotated[str, Field(min_length=1, max_length=200)] | None = _option(
+        None, "the name on the testbed's lease; default: USER@HOST"
+    )
+    lease_s: Annotated[float, Field(ge=1, le=86400)] = _option(
+        120, "how long a run that has gone silent keeps its testbed"
+    )
     wait_s: Annotated[float, Field(ge=0, le=30 * 86400)] = _option(
         0, "how long to queue for a testbed that is held"
+    )
+    reconnect_s: Annotated[float, Field(ge=0, le=86400)] = _option(
+        300, "how long to wait for a host that was lost during the run"
     )
     retries: Annotated[int, Field(ge=0, le=10)] = _option(
         1, "how often a test is run again after a lab fault"

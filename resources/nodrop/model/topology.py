@@ -43,7 +43,7 @@ class Login:
 
 @dataclass(frozen=True)
 class Port:
-    """A cabled port: a PCI device or a Linux interface. In a container, it may be one end of a socket."""
+    """A cabled port: a PCI device or a Linux interface. Or a tester's port, or a socket in a container."""
 
     node: str
     name: str
@@ -54,10 +54,12 @@ class Port:
     driver: str | None = None  # the kernel driver of a PCI device
     model: str | None = None
     speed_bps: float | None = None  # overrides what the model implies
+    location: str | None = None  # how an Open Traffic Generator names it
     socket: GuestLink | None = None
 
     def __str__(self) -> str:
-        return f"{self.node} {self.name} ({self.interface or self.pci_address})"
+        device = self.interface or self.pci_address or self.location
+        return f"{self.node} {self.name}{f' ({device})' if device else ''}"
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,19 @@ class TrexSettings:
 
 
 @dataclass(frozen=True)
+class OtgSettings:
+    url: str | None = None  # of the tester's API, as the controller reaches it
+    ca_file: str | None = None  # signs its certificate
+    verify: bool = True  # check that certificate
+    capture: bool = True  # False for a tester that cannot capture frames
+    timestamps: bool = True  # False for one that cannot time a flow's frames
+
+
+@dataclass(frozen=True)
 class Node:
     name: str
     type: Literal["TG", "DUT"]
-    login: Login | None  # None only in a virtual lab that has not been started
+    login: Login | None  # None in a virtual lab that has not been started, and for a tester without SSH
     ports: tuple[Port, ...]
     subtype: str | None = None
     arch: str | None = None
@@ -96,6 +107,7 @@ class Node:
     cpus: tuple[int, ...] | None = None  # the logical CPUs that tests may use; None for any
     programs: Mapping[str, str] = field(default_factory=dict)  # name -> path, for what is not on PATH
     trex: TrexSettings = TrexSettings()
+    otg: OtgSettings = OtgSettings()
     crypto_devices: tuple[CryptoDevice, ...] = ()
 
 
@@ -117,4 +129,4 @@ class Topology:
     @property
     def needs_lab(self) -> bool:
         """True for a virtual lab that is described but not running."""
-        return any(node.login is None for node in self.nodes)
+        return any(node.login is None for node in self.duts)

@@ -29,21 +29,30 @@ class Rig:
         self, stack: ExitStack, access: Access, wiring: Wiring, generator: type[Generator], *, virtual: bool
     ) -> None:
         self._virtual = virtual
-        self.generator_host = access.host(wiring.generator)
+        self.generator_host = access.host(wiring.generator) if wiring.generator.login else None
+        self._generator_node = wiring.generator
         self.dut_hosts = [access.host(hop.node) for hop in wiring.hops]
         self._known_ports: dict[Port, Port] = {}
         self._generator_ports: Mapping[Side, Port] = {
-            "west": self._with_mac(self.generator_host, wiring.west[0]),
-            "east": self._with_mac(self.generator_host, wiring.east[0]),
+            "west": self._generator_port(wiring.west[0], 1),
+            "east": self._generator_port(wiring.east[0], 2),
         }
         self._cores = {host.name: cpus.read_cores(host) for host in self.dut_hosts}
-        host = self.generator_host
-        self.generator = generator(GeneratorSetup(host, self._generator_ports, wiring.speed_bps, virtual))
+        self.generator = generator(
+            GeneratorSetup(
+                self.generator_host, self._generator_ports, wiring.speed_bps, virtual, wiring.generator.otg
+            )
+        )
         self.generator.start(stack)
 
     @property
     def hosts(self) -> list[Host]:
-        return [self.generator_host, *self.dut_hosts]
+        return [host for host in (self.generator_host, *self.dut_hosts) if host]
+
+    def _generator_port(self, port: Port, number: int) -> Port:
+        if self.generator_host and (port.interface or port.pci_address):
+            return self._with_mac(self.generator_host, port)
+        return replace(port, mac=port.mac or f"02:00:00:00:00:{number:02x}")  # a tester answers to any
 
     def _with_mac(self, host: Host, port: Port) -> Port:
         if port not in self._known_ports:
@@ -84,7 +93,7 @@ class Rig:
         driver: str | None,
     ) -> list[DutSetup]:
         """Nodes that are one machine get different cores."""
-        taken = {_machine(self.generator_host.node): set(self.generator.cpus)}
+        taken = {_machine(self._generator_node): set(self.generator.cpus)}
         setups = []
         for host, ends, wanted in zip(self.dut_hosts, self._dut_ports(wiring), features, strict=True):
             busy = taken.setdefault(_machine(host.node), set())

@@ -11,7 +11,7 @@ from nodrop.model.errors import InputError, near_match
 from nodrop.model.topology import Node, Topology
 from nodrop.topology import scalars
 from nodrop.topology.cabling import check_addresses, check_links
-from nodrop.topology.nodes import NODE_KEYS, PortSections, named_children, read_node
+from nodrop.topology.nodes import NODE_KEYS, PortSections, is_tester, named_children, read_node
 from nodrop.topology.rings import cables_between, ends_by_link, legs_needed
 from nodrop.topology.section import Section
 from nodrop.topology.yamlfile import Problem, YamlFile
@@ -81,7 +81,8 @@ def _read(file: YamlFile) -> Topology | None:
     if not builds_lab:
         advice = "In a virtual lab, all nodes have one or none has." if virtual else ""
         for section in sections.values():
-            section.require("host", advice)
+            if not is_tester(section):
+                section.require("host", advice)
     check_links(ports)
     check_addresses(ports, builds_lab)
     # The shape cannot be judged while a node's type is in doubt.

@@ -5,19 +5,19 @@ from dataclasses import fields
 
 from nodrop.model.errors import near_match
 from nodrop.model.nics import NICS, find_nic
-from nodrop.model.topology import CryptoDevice, Node, Port, TrexSettings
+from nodrop.model.topology import CryptoDevice, Node, OtgSettings, Port, TrexSettings
 from nodrop.topology import scalars
 from nodrop.topology.logins import LOGIN_KEYS, read_login
 from nodrop.topology.section import Section
 
 NODE_KEYS = (
     *("type", "subtype", "arch", "model", "uio_driver", "interfaces", "cpus", "programs", "trex"),
-    "cryptodev",
+    *("otg", "cryptodev"),
     *LOGIN_KEYS,
     *("honeycomb", "bus", "eventdev"),  # CSIT's, not used here
 )
 PORT_KEYS = (
-    *("link", "pci_address", "interface", "mac_address", "driver", "model", "speed"),
+    *("link", "pci_address", "interface", "mac_address", "driver", "model", "speed", "location"),
     *("name", "ip4_address", "vlan"),  # CSIT's, not used here
 )
 CRYPTO_KEYS = (
@@ -25,6 +25,7 @@ CRYPTO_KEYS = (
     "qat_dev",  # CSIT's, not used here
 )
 TREX_KEYS = tuple(field.name for field in fields(TrexSettings))
+OTG_KEYS = tuple(field.name for field in fields(OtgSettings))
 
 PortSections = dict[Port, Section]  # where each port was described, for the checks that span nodes
 
@@ -35,6 +36,14 @@ def named_children(parent: Section) -> list[str]:
     for name in parent.values.keys() - good:
         parent.error("a name must be up to 64 letters, digits and '_.+/-', as in DUT1 or port1.", name)
     return good
+
+
+def is_tester(section: Section) -> bool:
+    """A generator that nodrop does not run itself, so that it needs no login and no devices."""
+    kind, subtype = (
+        str(section.values[key].data).upper() if key in section else "" for key in ("type", "subtype")
+    )
+    return kind == "TG" and subtype not in ("", "TREX", "BUILTIN")
 
 
 def read_node(name: str, section: Section, sections: PortSections) -> Node | None:
@@ -50,7 +59,7 @@ def read_node(name: str, section: Section, sections: PortSections) -> Node | Non
         name=name,
         type=kind or "DUT",
         login=login if "host" in section else None,
-        ports=_read_ports(name, section.child("interfaces"), sections),
+        ports=_read_ports(name, section.child("interfaces"), sections, tester=is_tester(section)),
         subtype=section.get("subtype", scalars.optional_text),
         arch=section.get("arch", scalars.optional_text),
         model=section.get("model", scalars.optional_text),
@@ -58,17 +67,23 @@ def read_node(name: str, section: Section, sections: PortSections) -> Node | Non
         cpus=_read_cpus(section),
         programs=_read_programs(section.child("programs")),
         trex=_read_trex(section.child("trex", TREX_KEYS)),
+        otg=_read_otg(section),
         crypto_devices=_read_crypto_devices(section),
     )
     return node if kind else None
 
 
-def _read_ports(node: str, interfaces: Section, sections: PortSections) -> tuple[Port, ...]:
+def _read_ports(node: str, interfaces: Section, sections: PortSections, *, tester: bool) -> tuple[Port, ...]:
     ports = []
     for name in named_children(interfaces):
         section = interfaces.child(name, PORT_KEYS, f"{node} {name}")
         if not section.malformed:
             ports.append(_read_port(node, name, section))
+            devices = ("pci_address" in section) + ("interface" in section)
+            if devices > 1 or not (devices or tester):
+                section.error(
+                    "give either 'pci_address' or 'interface'" + (", not both." if devices else ".")
+                )
             sections[ports[-1]] = section
     return tuple(ports)
 
@@ -84,9 +99,8 @@ def _read_port(node: str, name: str, section: Section) -> Port:
         driver=section.get("driver", scalars.kernel_module),
         model=section.get("model", scalars.optional_text),
         speed_bps=section.get("speed", scalars.speed_bps),
+        location=section.get("location", scalars.optional_text),
     )
-    if ("pci_address" in section) == ("interface" in section):
-        section.error("give either 'pci_address' or 'interface'" + (", not both." if port.interface else "."))
     given_mac = section.values.get("mac_address")
     if (
         given_mac
@@ -159,4 +173,17 @@ def _read_trex(section: Section) -> TrexSettings:
         cores=section.get("cores", scalars.integer(1, scalars.MAX_CPU)),
         sync_port=section.get("sync_port", scalars.tcp_port) or TrexSettings.sync_port,
         async_port=section.get("async_port", scalars.tcp_port) or TrexSettings.async_port,
+    )
+
+
+def _read_otg(node: Section) -> OtgSettings:
+    section = node.child("otg", OTG_KEYS)
+    if "subtype" in node and str(node.values["subtype"].data).upper() == "OTG":
+        section.require("url", "It is the address of the tester's API.")
+    return OtgSettings(
+        url=section.get("url", scalars.api_url),
+        ca_file=section.local_path("ca_file"),
+        **{
+            key: section.get(key, scalars.boolean) is not False for key in ("verify", "capture", "timestamps")
+        },
     )

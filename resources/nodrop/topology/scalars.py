@@ -49,6 +49,11 @@ def host(text: str) -> str:
     return _match(rf"\w[\w.-]*|{ipv6}|\[{ipv6}\]", text, expected)[0].strip("[]")
 
 
+def api_url(text: str) -> str:
+    expected = "an address such as https://tester:8443, without a user or a password"
+    return _match(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", text, expected)[0].rstrip("/")
+
+
 def host_key(text: str) -> str:
     expected = "a public key as in a .pub file: 'ssh-ed25519 AAAA...'"
     return _match(r"((?:ssh|ecdsa|sk)-[\w@.-]+) +([a-z0-9+/]+=*)(?: .*)?", text, expected).expand(r"\1 \2")

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from nodrop.model.imported import Imported
+from nodrop.model.service_record import ServiceRecord
 from nodrop.model.trial import Latency, TrialResult
 
 FORMAT_VERSION = 1
@@ -31,7 +32,7 @@ class Identity(Part):
     frame_size: str | None = None
     cores: int | None = None
     method: str | None = None
-    guest: str | None = None  # what ran the guests and forwarded in them: "qemu-kvm testpmd", "docker vpp"
+    guest: str | None = None  # what ran the guests and forwarded in them: "qemu kvm, testpmd, vhost"
 
 
 class TrialRecord(Part):
@@ -144,30 +145,6 @@ class DutRecord(Part):
     log: str | None = None  # kept on failure
 
 
-class SwitchUsage(Part):
-    """What the switch's process used while this many guests were attached."""
-
-    guests: int
-    cpu_percent: float  # of one CPU
-    memory_mb: float  # hugepages included
-
-
-class ServiceRecord(Part):
-    """The guests that the traffic went through. Counts are for each DUT node."""
-
-    runtime: str  # "qemu", "docker", "lxc", "process"
-    accelerator: str | None = None  # of a VM: "kvm", or "tcg" for emulation
-    forwarder: str | None = None
-    link: str | None = None  # "vhost", "memif", "tap"
-    shape: str | None = None
-    instances: int = 1
-    functions: int = 1  # guests in each instance
-    switch_passes: int | None = None  # how often one switch forwards each frame
-    usage: list[SwitchUsage] = []  # before the first guest, and after each
-    facts: dict[str, str] = {}  # anything else worth showing, by title
-    consoles: dict[str, str] = {}  # guest -> its output, kept on failure
-
-
 class StudyRecord(Part):
     """One point of a study's sweep."""
 
@@ -228,6 +205,7 @@ class Record(Part):
     background: list[str] = []  # loads that ran beside the DUT
     checks: list[str] = []  # what was verified before the measurement
     unchecked: list[str] = []  # what could not be, and why
+    faults: list[str] = []  # what the lab did to earlier tries of the test, or after its measurement
     imported: Imported | None = None
     trials: list[TrialRecord] = []
     duts: dict[str, DutRecord] = {}

@@ -1,5 +1,6 @@
 """Many records in one Parquet file: each as JSON, beside its flat row, which loads without parsing."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -21,7 +22,8 @@ _TYPES = {
     "virtual": pa.bool_(),
     "cores": pa.int64(),
 }
-FLAT = pa.schema([(column, _TYPES.get(column, pa.string())) for column in COLUMNS])
+_HOSTS = ("hosts", pa.dictionary(pa.int32(), pa.string()))  # their facts as JSON, for trends alone
+FLAT = pa.schema([*((column, _TYPES.get(column, pa.string())) for column in COLUMNS), _HOSTS])
 _VERSION = {b"nodrop.format_version": str(FORMAT_VERSION).encode()}
 _STORED = FLAT.append(pa.field("record", pa.string())).with_metadata(_VERSION)
 _CHUNK_ROWS = 2000
@@ -58,7 +60,7 @@ def read_chosen(path: Path, ids: Iterable[str]) -> list[Record]:
 def read_flat(path: Path) -> pa.Table:
     with _opened(path) as file:
         if file.schema_arrow.equals(_STORED):
-            return file.read(list(COLUMNS)).replace_schema_metadata()
+            return file.read(FLAT.names).replace_schema_metadata()
     return flat_table(read_records(path))  # written by a version with other columns
 
 
@@ -89,6 +91,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
 def _row(record: Record) -> dict[str, Any]:
     row = flat_row(record)
     row.update(started=started_utc(record), irregular="; ".join(row["irregular"]))
+    row["hosts"] = json.dumps(record.environment.hosts) if record.environment.hosts else None
     return row
 
 

@@ -1,10 +1,12 @@
 """The figures of a record. The table, the flat list and the report all take them from here."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from nodrop.model.record import Record, ServiceRecord
+from nodrop.model.record import Record
+from nodrop.model.service_record import ServiceRecord
 
 
 class Figure(NamedTuple):
@@ -37,11 +39,13 @@ FIGURES = {
     "mirrored_pps": Figure("Mirrored", "pps"),
     "mirror_cost_percent": Figure("Mirror's cost", "%", higher_is_better=False),
     "failed_percent": Figure("Failed", "%", higher_is_better=False),
-    "switch_pps": Figure("In switch", "pps"),
+    "switch_ndr_pps": Figure("NDR in switch", "pps"),
+    "switch_pdr_pps": Figure("PDR in switch", "pps"),
+    "switch_mrr_pps": Figure("MRR in switch", "pps"),
+    "switch_received_pps": Figure("Received in switch", "pps"),
     "guest_cpu_percent": Figure("Switch CPU a guest", "% CPU", higher_is_better=False),
     "guest_memory_mb": Figure("Switch memory a guest", "MB", higher_is_better=False),
 }
-_EXTERNAL_RATES = ("ndr_pps", "pdr_pps", "mrr_pps", "received_pps", "soak_pps")
 # These methods find NDR first, but are run for something else.
 _MAIN_FIGURES = {"latency": "latency_avg_us", "back2back": "burst_frames", "reconf": "reconf_lost_frames"}
 LATENCY_LOADS = (("ndr", 100), ("pdr", 100), ("pdr", 90))  # in order of preference
@@ -71,15 +75,15 @@ def figures(record: Record) -> dict[str, float]:
 
 
 def _of_service(service: ServiceRecord, rates: dict[str, float]) -> dict[str, float]:
-    """The switch's own rate at the first external one, and the mean cost of an added guest."""
-    found = {}
-    external_pps = next((rates[key] for key in _EXTERNAL_RATES if key in rates), None)
-    if external_pps is not None and service.switch_passes:
-        found["switch_pps"] = external_pps * service.switch_passes
-    if service.usage and (added := service.usage[-1].guests - service.usage[0].guests):
-        first, last = service.usage[0], service.usage[-1]
-        found["guest_cpu_percent"] = (last.cpu_percent - first.cpu_percent) / added
-        found["guest_memory_mb"] = (last.memory_mb - first.memory_mb) / added
+    """The switch's own rates, and the mean cost to it of an added guest."""
+    found = {
+        f"switch_{key}": rates[key] * service.switch_passes for key in rates if f"switch_{key}" in FIGURES
+    }
+    costs = sorted(service.costs, key=lambda cost: (cost.node, cost.guests))
+    steps = [(old, new) for old, new in pairwise(costs) if old.node == new.node]
+    if added := sum(new.guests - old.guests for old, new in steps):
+        found["guest_cpu_percent"] = 100 * sum(new.cpu_cores - old.cpu_cores for old, new in steps) / added
+        found["guest_memory_mb"] = sum(new.memory_mb - old.memory_mb for old, new in steps) / added
     return found
 
 

@@ -35,7 +35,7 @@ class Setup(NamedTuple):
 
 
 class Reason(NamedTuple):
-    kind: str  # "failed", "irregular" or "skipped"
+    kind: str  # "failed", "irregular", "recovered" or "skipped"
     text: str
     records: list[Record]
 
@@ -58,12 +58,16 @@ def outcomes(records: Iterable[Record]) -> dict[str, int]:
 
 
 def reasons(records: Iterable[Record]) -> list[Reason]:
-    """Each distinct reason once, with its tests: failures, then irregular results, then skips."""
-    kinds: dict[str, dict[str, list[Record]]] = {"failed": {}, "irregular": {}, "skipped": {}}
+    """Each distinct reason once, with its tests: failures, irregular results, the lab's faults, and skips."""
+    kinds: dict[str, dict[str, list[Record]]] = {
+        kind: {} for kind in ("failed", "irregular", "recovered", "skipped")
+    }
     for record in records:
         if record.status != "pass":
             text = record.message.strip() or "No reason was recorded."
             kinds[OUTCOMES[record.status]].setdefault(text, []).append(record)
         for text in irregular(record):
             kinds["irregular"].setdefault(text, []).append(record)
+        for text in dict.fromkeys(record.faults):
+            kinds["recovered"].setdefault(text, []).append(record)
     return [Reason(kind, text, tests) for kind, texts in kinds.items() for text, tests in texts.items()]

@@ -1,8 +1,17 @@
 """Guest runtimes, by name."""
 
 from nodrop.guests.base import Guest, GuestSetup
+from nodrop.guests.docker import DockerGuest
+from nodrop.guests.lxc import LxcGuest
 from nodrop.guests.process import ProcessGuest
 
 __all__ = ["RUNTIMES", "Guest", "GuestSetup"]
 
-RUNTIMES: dict[str, type[Guest]] = {runtime.runtime: runtime for runtime in (ProcessGuest,)}
+RUNTIMES: dict[str, type[Guest]] = {
+    runtime.runtime: runtime
+    for runtime in (
+        ProcessGuest,
+        DockerGuest,
+        LxcGuest,
+    )
+}

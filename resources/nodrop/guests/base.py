@@ -16,6 +16,7 @@ from nodrop.model.topology import Port
 
 _CONSOLE_LINES_IN_MESSAGE = 25
 _START_TIMEOUT_S = 60.0
+_LOG_BYTES = 32_000
 _READY = "The guest is up."
 # A guest's first process. It ends with its input, so with the host's agent, and takes all others along.
 _HOLDER = ("/bin/sh", "-c", f"trap exit TERM; echo {_READY}; read -r line")
@@ -88,10 +89,17 @@ class HostKernelGuest(Guest):
         self.cpus = setup.cpus
         self._cpu_list = cpu_list(sorted({setup.cpus.main, *setup.cpus.workers}))
         self._home = f"{setup.folder}/{setup.name}"
+        self._programs: Mapping[str, str] | None = None  # where they differ from the host's
+        self.facts["confined by"] = "affinity"
 
     @abstractmethod
     def _launch(self, stack: ExitStack) -> list[str]:
         """Start the guest with `_hold`, and return the words that run a command in it."""
+
+    def console(self) -> str:
+        """With the logs of what runs in it, which can still be read when it has died."""
+        logs = self.host.read_all(self.host.glob(f"{self._home}/run-*/*/*log"), _LOG_BYTES)
+        return "".join(filter(None, [super().console(), *logs]))
 
     def _hold(self, stack: ExitStack, argv: Sequence[str]) -> Process:
         """`argv` makes the guest, runs the rest of its arguments there, and lasts as long as they do."""
@@ -108,7 +116,7 @@ class HostKernelGuest(Guest):
     def start(self, stack: ExitStack) -> None:
         setup = self.setup
         prefix = [*self._launch(stack), "env", f"NODROP_STATE={self._home}", "taskset", "-c", self._cpu_list]
-        self.inside = enter(stack, self.host, setup.name, prefix)
+        self.inside = enter(stack, self.host, setup.name, prefix, self._programs)
         self.ports = {
             name: Port(self.inside.name, name, mac=link.mac, socket=link)
             for name, link in setup.links.items()

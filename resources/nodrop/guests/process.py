@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 
 from nodrop.guests.base import HostKernelGuest
+from nodrop.hosts.nested import namespaces_of
 
 # A new sysfs shows the guest's own interfaces. Some container engines refuse it to a lab inside them.
 _PREPARE = ("sh", "-c", 'mount -n -t sysfs sysfs /sys; ip link set dev lo up && exec "$@"', "sh")
@@ -13,7 +14,5 @@ class ProcessGuest(HostKernelGuest):
 
     def _launch(self, stack: ExitStack) -> list[str]:
         namespaces = ["--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
-        folder = f"/proc/{self._hold(stack, ['unshare', *namespaces, *_PREPARE]).pid}/ns"
         self.facts["version"] = self.host.facts["kernel"]
-        files = [f"--net={folder}/net", f"--mount={folder}/mnt", f"--pid={folder}/pid_for_children"]
-        return [self.host.program("nsenter"), *files]
+        return namespaces_of(self.host, self._hold(stack, ["unshare", *namespaces, *_PREPARE]))

@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -50,6 +51,19 @@ def _silence_network() -> None:
                 path.write_text(value)
 
 
+def _mount_own_sysfs() -> None:
+    """It shows the node's interfaces. Inside some containers it is refused, and the lab does without."""
+    cgroups = "/sys/fs/cgroup"
+    with suppress(OSError):
+        old = os.open(cgroups, os.O_PATH)
+        try:
+            _run("mount", "-n", "-t", "sysfs", "sysfs", "/sys")
+            # Container engines look for the cgroups, which the new mount has covered.
+            _run("mount", "-n", "--no-canonicalize", "--rbind", f"/proc/{os.getpid()}/fd/{old}", cgroups)
+        finally:
+            os.close(old)
+
+
 def _become_node(name: str, spec: dict[str, Any]) -> None:
     if ctypes.CDLL(None, use_errno=True).unshare(_NEW_NET_MOUNT_AND_UTS):
         raise OSError(f"unshare: {os.strerror(ctypes.get_errno())}")
@@ -57,8 +71,7 @@ def _become_node(name: str, spec: dict[str, Any]) -> None:
     _silence_network()
     for folder in ("/run", "/dev/shm"):
         _run("mount", "-n", "-t", "tmpfs", "-o", "mode=755", "tmpfs", folder)
-    # Only for people who look around; some container engines refuse it.
-    subprocess.run(["mount", "-n", "-t", "sysfs", "sysfs", "/sys"], capture_output=True)
+    _mount_own_sysfs()
     _HOME.mkdir()
     files = {
         "host_key": spec["host_key"],

@@ -20,6 +20,7 @@ class Linux(Kernel):
         f.Bond: links.bond,
         f.Mirror: links.mirror,
         f.VxlanTunnel: links.vxlan,
+        f.TapPort: links.tap,
         f.Address: ip.address,
         f.Neighbor: ip.neighbor,
         f.Routes: ip.routes,
@@ -64,14 +65,17 @@ class Linux(Kernel):
             for port, link in cabled.items()
         }
 
+    def received_from_guests(self) -> Mapping[f.PortName, int]:
+        links = self.links()
+        return {port: self.traffic(links[self.interface(port)], "rx") for port in self.guest_links}
+
     def reconfigure(self) -> None:
         routes = (f"route add {prefix} dev spare" for prefix in SPARE_ROUTES)
         self.ip("link add name spare up type bridge mcast_snooping 0", *routes, "link delete dev spare")
 
     def counters(self) -> dict[str, str]:
-        ports = (
-            self.tool("ip", "-statistics", "link", "show", "dev", name) for name in self.port_names.values()
-        )
+        names = (*self.port_names.values(), *map(self.interface, self.guest_links))
+        ports = (self.tool("ip", "-statistics", "link", "show", "dev", name) for name in names)
         return {
             "interfaces": "".join(self.host.query(*argv) for argv in ports),
             "protocols": self.host.query(*self.netns.enter, "nstat", "--ignore", "--noupdate"),

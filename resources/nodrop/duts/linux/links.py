@@ -1,4 +1,4 @@
-"""Ports made of other ports: VLANs, bonds, mirrors and VXLAN tunnels."""
+"""Ports that are not cabled: VLANs, bonds, mirrors, VXLAN tunnels and guests' taps."""
 
 import time
 from collections.abc import Iterator
@@ -6,11 +6,12 @@ from typing import Any
 
 from nodrop.duts.linux.kernel import Kernel, Option
 from nodrop.hosts.host import wait_for
-from nodrop.model.features import FRAMES, Bond, Mirror, SubInterface, VxlanTunnel
+from nodrop.model.features import FRAMES, Bond, Mirror, SubInterface, TapPort, VxlanTunnel
 
 _VLAN = Option("VLAN interfaces", "CONFIG_VLAN_8021Q")
 _BONDING = Option("bonding", "CONFIG_BONDING")
 _VXLAN = Option("VXLAN", "CONFIG_VXLAN")
+_TAP = Option("tap devices", "CONFIG_TUN, and access to /dev/net/tun", ("open: ",))
 _MIRRED = Option(
     "mirroring by tc",
     "CONFIG_NET_SCH_INGRESS, CONFIG_NET_CLS_U32 and CONFIG_NET_ACT_MIRRED",
@@ -121,3 +122,14 @@ def inspect_vxlan(dut: Kernel, feature: VxlanTunnel) -> dict[str, int]:
     tunnels = list(filter(belongs, dut.links("up", "type", "vxlan").values()))
     frames = max(sum(dut.traffic(link, way) for link in tunnels) for way in ("tx", "rx"))
     return {"tunnels": len(tunnels), FRAMES: frames}
+
+
+def tap(dut: Kernel, feature: TapPort) -> None:
+    dut.groups[feature.name] = [name] = [f"tap{len(dut.guest_links)}"]
+    settings = f"address {feature.mac} mtu {dut.setup.mtu} txqueuelen {feature.queue_size}"
+    with dut.needing(_TAP):
+        dut.ip(
+            f"tuntap add name {name} mode tap vnet_hdr{' multi_queue' * (feature.queues > 1)}",
+            f"link set dev {name} {settings} up",
+        )
+    dut.offer(feature, name, dut.netns.name)

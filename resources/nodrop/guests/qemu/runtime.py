@@ -1,0 +1,150 @@
+"""Boots a virtual machine, pins its threads, and reaches the agents in it over virtio-serial."""
+
+import re
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from nodrop.agents.vm_relay import SESSIONS
+from nodrop.guests.base import Guest
+from nodrop.guests.qemu import image
+from nodrop.guests.qemu.inside import Serial, VmHost
+from nodrop.guests.qemu.machine import PACKAGE, QEMU, Machine, find_accelerator
+from nodrop.hosts import dpdk
+from nodrop.hosts.host import CommandError, Host, wait_for
+from nodrop.model.errors import DutCrashError, DutError, LabError, UnsupportedError
+from nodrop.model.topology import Port
+
+_BOOT_TIMEOUT_S = 120.0
+_DEATH_WAIT_S = 3.0
+_CONSOLE_LINES = 25
+_STACK_DUMP = re.compile(r"^\[ *[\d.]+\] ( |(R[A-Z\d]{2}|[CF]S|CR\d|Code|Call Trace):).*\n", re.MULTILINE)
+
+
+class QemuGuest(Guest):
+    runtime = "qemu"
+    link_kinds = ("vhost", "tap")
+
+    @classmethod
+    def missing(cls, host: Host) -> str | None:
+        if host.facts["arch"] != "x86_64":
+            return f"{host.name} is {host.facts['arch']}, and virtual machines need x86_64."
+        for program, package in ((QEMU, PACKAGE), ("busybox", "busybox-static")):
+            if not host.find_program(program):
+                return f"{host.name} lacks the program '{program}'. Install the package {package}."
+        return None
+
+    @classmethod
+    def make_image(cls, host: Host, program: str, *, rebuild: bool = False) -> str:
+        folder = image.make(host, program, rebuild=rebuild)
+        find_accelerator(host, folder, again=rebuild)
+        return folder
+
+    def start(self, stack: ExitStack) -> None:
+        host, setup = self.host, self.setup
+        qemu = host.program(QEMU, package=PACKAGE)
+        boots = image.check_own(host, setup.image) if setup.image else image.make(host, setup.program)
+        machine = self._plan(stack, find_accelerator(host, boots))
+        version = re.search(r"version (\S+)", host.query(QEMU, "--version"))
+        self.facts.update(version=version[1] if version else "unknown", accelerator=machine.accelerator)
+        folder = host.make_folder(stack, "qemu")
+        pipes = [f"{folder}/{number}.{end}" for number in range(SESSIONS) for end in ("in", "out")]
+        host.run(["mkfifo", *pipes], quiet=True)
+        # Where no core is anyone's own, the boot takes whichever is idle.
+        cpus = sorted(set(machine.host_cpus)) if setup.hugepages else None
+        netns = next((link.netns for link in setup.links.values() if link.netns), None)
+        argv = [*(["ip", "netns", "exec", netns] if netns else []), qemu, *machine.arguments(boots, folder)]
+        self.process = host.spawn(stack, argv, f"{folder}/console", cpus=cpus)
+        self._await_boot()
+        self._enter(stack, folder)
+        self._pin(machine)
+        self.cpus = machine.cpus
+        self.ports = {
+            name: Port(
+                self.inside.name,
+                name,
+                pci_address=machine.pci_address(index),
+                interface=f"eth{index}" if setup.program == "linux" else None,
+                mac=link.mac,
+                driver="virtio-pci",
+            )
+            for index, (name, link) in enumerate(setup.links.items())
+        }
+
+    def _plan(self, stack: ExitStack, accelerator: str) -> Machine:
+        host, setup = self.host, self.setup
+        machine = Machine(setup, accelerator)
+        if accelerator == "kvm" and any(link.kind == "tap" for link in setup.links.values()):
+            usable = not host.run(["test", "-w", "/dev/vhost-net"], check=False, quiet=True).status
+            machine = replace(machine, vhost_net=usable)
+        if not setup.hugepages:
+            return machine
+        node = setup.cpus.numa_node
+        dpdk.reserve_hugepages(host, stack, node, machine.memory_mb)
+        small = host.read(f"/sys/devices/system/node/node{node}/hugepages/hugepages-2048kB/free_hugepages")
+        return replace(machine, page_mb=2 if 2 * int(small or 0) >= machine.memory_mb else 1024)
+
+    def _failure(self, what: str) -> str:
+        return f"The guest {self.setup.name} on {self.host.name} {what}. Its console ends:\n{self.console_tail()}"
+
+    def _await_boot(self) -> None:
+        assert self.process
+        process = self.process
+
+        def announcement() -> re.Match[str] | None:
+            return re.search(rf"{image.READY} (\S+)\n", self.console())
+
+        wait_for(lambda: announcement() or process.ended(), _BOOT_TIMEOUT_S)
+        if not (said := announcement()):
+            how = process.ended() or f"had not brought it up in {_BOOT_TIMEOUT_S:g} s"
+            raise DutError(self._failure(f"did not boot: qemu {how}"))
+        self.facts["kernel"] = said[1]
+
+    def _blame(self, error: LabError) -> DutError:
+        assert self.process
+        if how := wait_for(self.process.ended, _DEATH_WAIT_S):
+            return DutCrashError(self._failure(f"died: qemu {how}"))
+        return DutError(self._failure(f"does not answer: {str(error).rstrip('.')}"))
+
+    def _enter(self, stack: ExitStack, folder: str) -> None:
+        name, program = f"{self.host.name} {self.setup.name}", self.setup.program
+        # Naming l3fwd keeps its driver from compiling one.
+        programs = {"dpdk-l3fwd": "dpdk-l3fwd"} if program == "l3fwd" else {}
+        node = replace(
+            self.host.node, name=name, ports=(), cpus=None, programs=programs, uio_driver="vfio-pci"
+        )
+        self.inside = VmHost(node, Serial(name, self.host, folder), self._blame)
+        stack.callback(self.inside.close)
+        if self.inside.resolve("/sys/bus/pci/drivers/uio_pci_generic"):
+            self.inside.node = replace(node, uio_driver="uio_pci_generic")
+
+    def _pin(self, machine: Machine) -> None:
+        """Each vCPU gets its CPU, and QEMU's other threads the one for control threads."""
+        assert self.process
+        host, setup, pid = self.host, self.setup, self.process.pid
+        paths = host.glob(f"/proc/{pid}/task/*/comm")
+        names = (name or "" for name in host.read_all(paths))
+        threads = {
+            name.partition("/")[0]: PurePosixPath(path).parent.name
+            for path, name in zip(paths, names, strict=True)
+        }
+        # One of QEMU's short-lived threads may end meanwhile, which taskset reports.
+        host.run(
+            ["taskset", "--all-tasks", "--cpu-list", "--pid", str(setup.cpus.main), str(pid)], check=False
+        )
+        for vcpu, cpu in enumerate(machine.host_cpus):
+            host.run(["taskset", "--cpu-list", "--pid", str(cpu), threads[f"CPU {vcpu}"]])
+        try:
+            for vcpu in machine.cpus.workers if setup.round_robin else ():
+                host.run(["chrt", "--rr", "--pid", "1", threads[f"CPU {vcpu}"]])
+        except CommandError:
+            raise UnsupportedError(
+                f"{host.name} does not allow SCHED_RR for a guest's vCPUs. It needs root, or 'ulimit -r' of 1."
+            ) from None
+
+    def console(self) -> str:
+        return super().console().replace("\r", "")
+
+    def console_tail(self) -> str:
+        """A panic's stack and registers would push its cause out."""
+        return "\n".join(_STACK_DUMP.sub("", self.console()).strip().splitlines()[-_CONSOLE_LINES:])

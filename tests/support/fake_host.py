@@ -62,7 +62,7 @@ class FakeShell:
     def netdevs(self):
         return {a: f"enp{n}" for n, a in enumerate(self.bound) if self.bound[a] == self._kernel[a]}
 
-    def open(self):
+    def open(self, look_only=False):
         return {
             "replayed": [],
             "pid": 4000,
@@ -144,6 +144,9 @@ class FakeShell:
         key = str(len(self._steps))
         self._steps[key] = step
         return key
+
+    def forget(self, key):
+        self._steps[key] = {}
 
     def undo(self, key):
         step = self._steps[key]

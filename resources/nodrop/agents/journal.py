@@ -11,6 +11,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +31,15 @@ def start_time(pid: int) -> int | None:
     return None if fields[0] == "Z" and fields[17] == "1" else int(fields[19])
 
 
-def stop_process(pid: int, started: int | None, grace_s: float = _GRACE_S) -> None:
+def stop_process(pid: int, started: int | None, grace_s: float = _GRACE_S, *, group: bool = True) -> None:
     """End a process that we started, with its group. One that merely reuses the id is left alone."""
+    kill = os.killpg if group else os.kill
     for number, wait_s in ((signal.SIGTERM, grace_s), (signal.SIGKILL, _GRACE_S)):
         if started is None or start_time(pid) != started:
             return
         with contextlib.suppress(ProcessLookupError):
-            os.killpg(pid, number)
-            os.killpg(pid, signal.SIGCONT)
+            kill(pid, number)
+            kill(pid, signal.SIGCONT)
         deadline = time.monotonic() + wait_s
         while start_time(pid) == started and time.monotonic() < deadline:
             time.sleep(0.002)
@@ -57,7 +59,12 @@ def _perform(step: dict[str, Any]) -> None:
             raise RefusalError(f"{' '.join(step['run'])}: {done.stderr.decode(errors='replace').strip()}")
 
 
-def _state_folder() -> Path:
+def is_real_root() -> bool:
+    """Root of the machine, and not only of a user namespace."""
+    return os.geteuid() == 0 and "4294967295" in Path("/proc/self/uid_map").read_text()
+
+
+def state_folder() -> Path:
     """Journals are executed, so nobody else may be able to write here."""
     usual = "/run/nodrop" if os.access("/run", os.W_OK) else f"/tmp/nodrop-{os.geteuid()}"
     folder = Path(os.environ.get("NODROP_STATE", usual))  # a guest keeps its own
@@ -78,6 +85,45 @@ def _lock(folder: Path, flags: int = 0) -> int:
     return descriptor
 
 
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    descriptor = _lock(folder)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _last_change_ns(folder: Path) -> int:
+    try:
+        return (folder / "journal.json").stat().st_mtime_ns
+    except OSError:
+        return 0
+
+
+def replay() -> list[str]:
+    """Undo what dead runs left, the latest first. Returns a line for each step."""
+    state = state_folder()
+    lines: list[str] = []
+    with locked(state):
+        for folder in sorted(state.glob("run-*"), key=_last_change_ns, reverse=True):
+            with contextlib.suppress(BlockingIOError, FileNotFoundError):
+                lines += Journal(folder).close()
+    return lines
+
+
+def leftovers() -> list[str]:
+    """The steps that `replay` would take."""
+    state = state_folder()
+    lines: list[str] = []
+    with locked(state):
+        for folder in sorted(state.glob("run-*")):
+            with contextlib.suppress(BlockingIOError, FileNotFoundError, ValueError):
+                os.close(_lock(folder, fcntl.LOCK_NB))
+                lines += map(json.dumps, json.loads((folder / "journal.json").read_text()).values())
+    return lines
+
+
 class Journal:
     """A folder that is locked for as long as its owner lives."""
 
@@ -87,22 +133,15 @@ class Journal:
         self._file = folder / "journal.json"
         self._steps: dict[str, dict[str, Any]] = {}
         self._count = 0
-        with contextlib.suppress(FileNotFoundError):
+        # A power cut can empty a journal on a disk, but it also ends what the journal was to undo.
+        with contextlib.suppress(FileNotFoundError, ValueError):
             self._steps = json.loads(self._file.read_text())
 
     @classmethod
-    def open(cls) -> tuple[Journal, list[str]]:
-        """Undo what dead runs left, then start a journal. Also returns a line for each step replayed."""
-        state = _state_folder()
-        guard = _lock(state)
-        try:
-            replayed: list[str] = []
-            for folder in state.glob("run-*"):
-                with contextlib.suppress(BlockingIOError, FileNotFoundError):
-                    replayed += cls(folder).close()
-            return cls(Path(tempfile.mkdtemp(prefix="run-", dir=state))), replayed
-        finally:
-            os.close(guard)
+    def start(cls) -> Journal:
+        state = state_folder()
+        with locked(state):  # until the new folder is locked, it looks like a dead run's
+            return cls(Path(tempfile.mkdtemp(prefix="run-", dir=state)))
 
     def _save(self) -> None:
         draft = self.folder / "journal.new"
@@ -116,12 +155,18 @@ class Journal:
         self._save()
         return key
 
+    def forget(self, key: str) -> None:
+        del self._steps[key]
+        self._save()
+
     def undo(self, key: str) -> None:
+        """A step that fails is given up. One that a signal cuts short stays, to be done again."""
         try:
             _perform(self._steps[key])
-        finally:
-            del self._steps[key]
-            self._save()
+        except Exception:
+            self.forget(key)
+            raise
+        self.forget(key)
 
     def close(self) -> list[str]:
         """Undo all that is left, newest first, going on after errors."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 import select
+import signal
+import sys
 import traceback
 from typing import Any
 
@@ -23,6 +25,23 @@ def check_cancelled(wait_s: float = 0.0) -> None:
     """Wait, and end the current call if the controller has moved on or is gone."""
     if select.select([0], [], [], wait_s)[0]:
         raise CancelledError
+
+
+def ignore_hang_ups() -> None:
+    """So that a clean-up is not cut short. Unlike SIG_IGN, a handler is not passed on to children."""
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+
+
+def exit_on_hang_up() -> None:
+    """Let the first SIGHUP or SIGTERM unwind the stack."""
+
+    def leave(*_: object) -> None:
+        ignore_hang_ups()
+        sys.exit(1)
+
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, leave)
 
 
 def take_stdout() -> int:

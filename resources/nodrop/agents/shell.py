@@ -12,14 +12,14 @@ import resource
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from .journal import Journal, start_time
-from .rpc import check_cancelled, serve
+from .facts import complete
+from .journal import Journal, is_real_root, leftovers, replay, start_time
+from .rpc import check_cancelled, exit_on_hang_up, ignore_hang_ups, serve
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -43,25 +43,30 @@ class Shell:
         assert self._journal, "open comes first"
         return self._journal
 
-    def open(self) -> dict[str, Any]:
-        self._journal, replayed = Journal.open()
+    def open(self, look_only: bool = False) -> dict[str, Any]:
+        left = leftovers() if look_only else replay()
+        self._journal = Journal.start()
+        cache = os.environ.get("NODROP_CACHE", "/var/cache/nodrop")
         hard_limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
         resource.setrlimit(resource.RLIMIT_MEMLOCK, (hard_limit, hard_limit))
         # Capabilities held in a user namespace do not lift the limit.
-        real_root = os.geteuid() == 0 and "4294967295" in Path("/proc/self/uid_map").read_text()
+        real_root = is_real_root()
         return {
-            "replayed": replayed,
+            "leftovers" if look_only else "replayed": left,
             "pid": os.getpid(),
-            "cache": os.environ.get("NODROP_CACHE", "/var/cache/nodrop"),
+            "cache": cache,
             "lockable_bytes": None if real_root or hard_limit == resource.RLIM_INFINITY else hard_limit,
-            "facts": {
-                "kernel": platform.release(),
-                "arch": platform.machine(),
-                "os": _field("/etc/os-release", "PRETTY_NAME", "="),
-                "cpu": _field("/proc/cpuinfo", "model name", ":"),
-                "logical cpus": str(os.cpu_count()),
-                "memory": _field("/proc/meminfo", "MemTotal", ":"),
-            },
+            "facts": complete(
+                {
+                    "kernel": platform.release(),
+                    "arch": platform.machine(),
+                    "os": _field("/etc/os-release", "PRETTY_NAME", "="),
+                    "cpu": _field("/proc/cpuinfo", "model name", ":"),
+                    "logical cpus": str(os.cpu_count()),
+                    "memory": _field("/proc/meminfo", "MemTotal", ":"),
+                },
+                cache,
+            ),
         }
 
     def run(self, argv: list[str], stdin: str, env: dict[str, str], limit_s: float) -> dict[str, Any]:
@@ -78,8 +83,10 @@ class Shell:
                 start_new_session=True,
             )
         deadline = time.monotonic() + limit_s
-        with child:
+        with child, contextlib.ExitStack() as stack:
             try:
+                # Should this agent be killed, the command must not go on under the next run.
+                stack.callback(self.journal.forget, self._remember_to_stop(child))
                 while time.monotonic() < deadline:
                     with contextlib.suppress(subprocess.TimeoutExpired):
                         out, err = (data.decode(errors="replace") for data in child.communicate(timeout=0.1))
@@ -89,6 +96,9 @@ class Shell:
                 if child.returncode is None:
                     os.killpg(child.pid, signal.SIGKILL)
         return {"status": None, "stdout": "", "stderr": ""}
+
+    def _remember_to_stop(self, child: subprocess.Popen[bytes]) -> str:
+        return self.journal.add({"stop": [child.pid, start_time(child.pid)]})
 
     def count_lines(self, argv: list[str], pattern: str) -> dict[str, Any]:
         matches, count = re.compile(pattern).search, 0
@@ -122,7 +132,7 @@ class Shell:
                 start_new_session=True,
                 preexec_fn=(lambda: os.sched_setaffinity(0, cpus)) if cpus else None,
             )
-        key = self.journal.add({"stop": [child.pid, start_time(child.pid)]})
+        key = self._remember_to_stop(child)
         self._children[key] = child
         return {"key": key, "pid": child.pid}
 
@@ -184,6 +194,9 @@ class Shell:
     def remember(self, step: dict[str, Any]) -> str:
         return self.journal.add(step)
 
+    def forget(self, key: str) -> None:
+        self.journal.forget(key)
+
     def undo(self, key: str) -> None:
         self.journal.undo(key)
         child = self._children.pop(key, None)
@@ -192,6 +205,7 @@ class Shell:
             child.poll()
 
     def close(self) -> None:
+        ignore_hang_ups()
         journal, self._journal = self._journal, None
         if journal:
             journal.close()
@@ -200,8 +214,7 @@ class Shell:
 def main() -> None:
     os.environ["PATH"] = f"{os.environ.get('PATH', '/usr/bin')}:{_SYSTEM_PATH}"
     os.environ["LC_ALL"] = "C"
-    for number in (signal.SIGHUP, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit(1))
+    exit_on_hang_up()
     shell = Shell()
     try:
         serve(shell)

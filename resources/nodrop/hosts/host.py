@@ -5,12 +5,13 @@ import logging
 import shlex
 import signal
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from nodrop.hosts.agent import Agent, Pipe, RefusedError
+from nodrop.hosts.lease import Gate
 from nodrop.hosts.ssh import Launcher
 from nodrop.model.errors import LabError
 from nodrop.model.topology import Node
@@ -82,20 +83,23 @@ class Process:
 
 
 class Host:
-    def __init__(self, node: Node, connection: Launcher) -> None:
+    def __init__(self, node: Node, connection: Launcher, *, look_only: bool = False) -> None:
+        """Undoes what dead runs left. With `look_only`, that is only listed."""
         self.node = node
         self.name = node.name
         self._topology_programs = node.programs
         self.history: list[str] = []
         self.connection = connection
+        self.shared = isinstance(connection, Gate) and connection.shared  # with other runs, at this moment
         self._programs: dict[tuple[str, ...], str] = {}
         self.shell = self.agent("shell")
-        hello = self.shell.call("open", timeout_s=_UNDO_TIMEOUT_S)
+        hello = self.shell.call("open", timeout_s=_UNDO_TIMEOUT_S, look_only=look_only)
         self.facts: dict[str, str] = hello["facts"]
         self.cache: str = hello["cache"]  # a folder for what is costly to make again
         self.agent_pid: int = hello["pid"]
         self.lockable_bytes: int | None = hello["lockable_bytes"]
-        for line in hello["replayed"]:
+        self.leftovers: list[str] = hello.get("leftovers", [])
+        for line in hello.get("replayed", []):
             log.warning("%s: undid what an earlier run left: %s", self.name, line)
 
     def close(self) -> None:
@@ -107,6 +111,8 @@ class Host:
         return Pipe(self.connection, self.node.programs.get("python3", "python3"), module, *args)
 
     def agent(self, module: str, *args: str) -> Agent:
+        if isinstance(self.connection, Gate):
+            return self.connection.agent(lambda: self.pipe(module, *args), self.name)
         return Agent(self.pipe(module, *args), self.name)
 
     def note(self, text: str) -> None:
@@ -243,6 +249,31 @@ class Host:
 
     def undo_by_write(self, stack: ExitStack, path: str, text: str) -> None:
         self._remember(stack, {"write": [path, text]})
+
+    @contextmanager
+    def attempt(self, stack: ExitStack) -> Iterator[ExitStack]:
+        """For an undo that is registered before its change, so that no kill can come between the two.
+
+        If the change fails, so may its undo, and that is passed over.
+        """
+        undo = ExitStack()
+        try:
+            yield undo
+        except BaseException:
+            with suppress(LabError):
+                undo.close()
+            raise
+        stack.push(undo)
+
+    def change(self, stack: ExitStack, argv: Sequence[str], undo_argv: Sequence[str]) -> None:
+        """Run a command, and another that undoes it when `stack` closes."""
+        key = self.shell.call("remember", step={"run": self._locate(undo_argv)})
+        try:
+            self.run(argv)
+        except CommandError:
+            self.shell.call("forget", key=key)  # what was in its way is not ours to remove
+            raise
+        stack.callback(self._undo, key)
 
     def set_value(self, stack: ExitStack, path: str, value: str) -> None:
         """Change a kernel setting until `stack` closes. One that this kernel lacks is left out."""

@@ -117,6 +117,7 @@ class Topology:
     nodes: tuple[Node, ...]
     virtual: bool = False  # all nodes share one machine and its CPUs
     cable_limit_pps: float | None = None  # set by a running virtual lab that has a policer
+    shares: int | None = None  # how many runs may use it at once, each on its own SR-IOV functions
 
     @property
     def generator(self) -> Node:

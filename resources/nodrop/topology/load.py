@@ -4,6 +4,7 @@ import glob
 import os
 import re
 import unicodedata
+from collections.abc import Collection
 from pathlib import Path
 
 from nodrop import bundle
@@ -17,8 +18,9 @@ from nodrop.topology.section import Section
 from nodrop.topology.yamlfile import Problem, YamlFile
 
 FORMAT_VERSION = 1
+MAX_SHARES = 64
 METADATA_KEYS = (
-    *("name", "virtual", "cable_limit", "format"),
+    *("name", "virtual", "cable_limit", "shares", "format"),
     *("version", "schema", "tags", "check_script", "start_script"),  # CSIT's, not used here
 )
 
@@ -76,6 +78,7 @@ def _read(file: YamlFile) -> Topology | None:
         nodes=tuple(sorted((node for node in read if node), key=_node_order)),
         virtual=virtual,
         cable_limit_pps=metadata.get("cable_limit", scalars.rate_pps),
+        shares=metadata.get("shares", scalars.integer(1, MAX_SHARES)),
     )
     builds_lab = virtual and not any("host" in section for section in sections.values())
     if not builds_lab:
@@ -83,12 +86,22 @@ def _read(file: YamlFile) -> Topology | None:
         for section in sections.values():
             if not is_tester(section):
                 section.require("host", advice)
+    if topology.shares:
+        _check_shared(metadata, sections.values())
     check_links(ports)
     check_addresses(ports, builds_lab)
     # The shape cannot be judged while a node's type is in doubt.
     if "nodes" in root and not listing.malformed and all(read) and len(read) == len(listing.values):
         _check_shape(topology, listing, ports)
     return topology
+
+
+def _check_shared(metadata: Section, nodes: Collection[Section]) -> None:
+    if not all("host" in node for node in nodes):
+        metadata.error("'shares' needs a 'host' for every node, on which its functions are leased.", "shares")
+        return
+    for node in nodes:
+        node.require("cpus", "With 'shares', they are divided among the runs.")
 
 
 def _node_order(node: Node) -> tuple[bool, list[str]]:

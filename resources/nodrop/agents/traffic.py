@@ -13,6 +13,7 @@ from . import packet_tap
 from .packet_rx import Receiver
 from .packet_tx import Sender
 from .rpc import check_cancelled, serve
+from .silence import Silence
 
 _BATCH = 192
 _NAP_S = 0.0001
@@ -45,6 +46,10 @@ class Lane:
         self._sent_ns = [] if timed else None
         self._checked = self._surely_lost = 0
         self._history.clear()
+
+    @property
+    def timed(self) -> bool:
+        return self._sent_ns is not None
 
     def send(self, due: int) -> int:
         if self._sent_ns is None:
@@ -89,6 +94,8 @@ class _Trial:
         self._lanes = lanes
         self._drain_s = drain_s
         self._loss_budget = loss_budget
+        self._plain = [lane for lane in lanes if not lane.timed]
+        self.silence = Silence(len(self._plain))
         self.stall_s = 0.0
         self.stopped_early = False
 
@@ -122,6 +129,9 @@ class _Trial:
             if elapsed_s > checked_s + _HOUSEKEEPING_S:
                 checked_s = elapsed_s
                 check_cancelled()
+                self.silence.note(
+                    elapsed_s, [(one.sender.sent, one.receiver.arrivals) for one in self._plain]
+                )
                 if self._over_budget(elapsed_s):
                     self.stopped_early = True
                     break
@@ -150,6 +160,9 @@ class Generator:
     def __init__(self) -> None:
         self._streams: list[dict[str, Any]] = []
         self._lanes: dict[int, Lane] = {}
+
+    def ping(self) -> None:
+        """Its answer shows that the agent lives."""
 
     def pin(self, cpus: list[int]) -> None:
         os.sched_setaffinity(0, cpus)
@@ -188,6 +201,7 @@ class Generator:
             gc.enable()
         return {
             "streams": [lanes[index].counts() if index in lanes else None for index in range(len(frames))],
+            "silent_s": trial.silence.longest_s,
             "sending_s": sending_s,
             "drained_s": drained_s,
             "stall_s": trial.stall_s,

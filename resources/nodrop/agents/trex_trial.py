@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
+from .silence import Silence
 from .trex_client import Answer, Client
 
 # Streams that an earlier user left on a port are in other profiles, and stay there.
@@ -66,6 +67,7 @@ class Trial:
         self._guarded = [lane.sink for lane in lanes if len(lane.groups) < len(lane.streams) and lane.unicast]
         self._guard_commands = [("get_port_xstats_values", {"port_id": port}) for port in self._guarded]
         self._base: list[Any] = []
+        self._silence = Silence(len(lanes))
         self._earliest = 0.0  # the first frame left no sooner than this,
         self._latest = [math.inf] * len(lanes)  # and that of each lane no later than this
 
@@ -128,10 +130,11 @@ class Trial:
             left_s = max(self._latest) + paced_s - reading.answered
             if left_s <= 2 * _WATCH_S:
                 break
-            self._client.wait(_WATCH_S if budget is not None else min(left_s - _WATCH_S, 1.0))
+            self._client.wait(_WATCH_S)
             before, reading = reading, self._watch()
             # A frame in a queue comes back in the end, so the gap must stay open for the drain time.
             gaps = zip(before.sent, reading.arrived, reading.overflowed)
+            self._silence.note(reading.answered, list(zip(reading.sent, reading.arrived)))
             if budget is None or sum(max(0, sent - back - full) for sent, back, full in gaps) <= budget:
                 within_budget = reading.answered
             elif reading.answered - within_budget > drain_s + _WATCH_S:
@@ -216,7 +219,7 @@ class Trial:
         latest = max(self._latest)
         earliest = min(self._earliest, latest)
         return {
-            "lanes": counts,
+            "lanes": [{**lane, "silent_s": s} for lane, s in zip(counts, self._silence.longest_s)],
             "sending_s": later - (earliest + latest) / 2,
             "timing_slack_s": min(_MAX_SLACK_S, _GRACE_S + (latest - earliest) + (later - sooner)),
             "drained_s": drained_s,

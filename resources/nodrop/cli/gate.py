@@ -48,7 +48,7 @@ class _Lender:
         RUN.begin(test)
 
     def end_test(self, data: running.TestCase, test: result.TestCase) -> None:
-        RUN.end_test(data, test)
+        RUN.end_test(data, test, retry=False)  # a new login would not have the build
         RUN.session = None
 
 

@@ -39,6 +39,9 @@ class Builtin(Generator):
         self.cpus = plan.workers
         self._agent.call("pin", cpus=self.cpus)
 
+    def check_alive(self) -> None:
+        self._agent.call("ping")
+
     def _take_ports(self, stack: ExitStack, mtu: int) -> None:
         self._interfaces = {
             side: ports.take_interface(self.host, stack, port, mtu) for side, port in self.setup.ports.items()
@@ -88,13 +91,15 @@ class Builtin(Generator):
             loss_budget=spec.loss_budget,
         )
         streams = reply.pop("streams")
+        silences_s = iter(reply.pop("silent_s"))
         directions = []
         for plain, timed in zip(streams[::2], streams[1::2], strict=True):
             totals: Counter[str] = Counter()
             for stream in filter(None, (plain, timed)):
                 totals.update({key: value for key, value in stream.items() if key != "delays_us"})
             latency = from_delays(timed["delays_us"]) if timed else None
-            directions.append(Counts(intended=intended, latency=latency, **totals))
+            silent_s = next(silences_s) if plain else 0.0
+            directions.append(Counts(intended=intended, latency=latency, silent_s=silent_s, **totals))
         return TrialResult(spec=spec, directions=tuple(directions), timing_slack_s=_SLACK_S, **reply)
 
     def exchange(

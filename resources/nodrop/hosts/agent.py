@@ -2,14 +2,15 @@
 
 import json
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from nodrop import agents
 from nodrop.agents.rpc import READY
-from nodrop.hosts.ssh import CHANNEL_ERRORS, Channel, Launcher
-from nodrop.model.errors import LabError
+from nodrop.hosts.ssh import CHANNEL_ERRORS, Channel, Launcher, is_lost
+from nodrop.model.errors import LabError, UnreachableError
 
 _START_TIMEOUT_S = 20.0
 _STDERR_KEPT = 4000
@@ -42,10 +43,12 @@ class Pipe:
     """The input and output of a running agent."""
 
     def __init__(self, connection: Launcher, python: str, module: str, *args: str) -> None:
+        self._host_name = connection.name
         self.name = f"{connection.name}'s {module} agent"
         program = f"SOURCES, MAIN, ARGS = {(_sources(), module, args)!r}\n{_LOADER}".encode()
         argv = [python, "-I", "-B", "-c", f"import sys; exec(sys.stdin.buffer.read({len(program)}))"]
-        self._channel: Channel = connection.start(argv, program)
+        # The last word is only for those who read the host's list of processes.
+        self._channel: Channel = connection.start([*argv, f"nodrop-{module}"], program)
         self._pending = bytearray()
         self._stderr = b""
         try:
@@ -60,11 +63,17 @@ class Pipe:
             raise
 
     def close(self) -> None:
-        self._channel.close()
+        with suppress(*CHANNEL_ERRORS):  # of a connection that is just breaking
+            self._channel.close()
+
+    def _failure(self, text: str) -> LabError:
+        if is_lost(self._channel):
+            return UnreachableError(f"{self._host_name}: the SSH connection was lost.")
+        return LabError(f"{self.name} {text}")
 
     def _ended(self) -> LabError:
         said = self._collect_stderr().decode(errors="replace").strip()
-        return LabError(f"{self.name} ended{': ' + said if said else ', or its SSH connection was lost.'}")
+        return self._failure(f"ended: {said}" if said else "ended without a word, as when it is killed.")
 
     def _collect_stderr(self) -> bytes:
         while self._channel.recv_stderr_ready():
@@ -76,7 +85,7 @@ class Pipe:
         try:
             self._channel.sendall(data)
         except TimeoutError:
-            raise LabError(f"{self.name} took no input for {timeout_s:g} s.") from None
+            raise self._failure(f"took no input for {timeout_s:g} s.") from None
         except CHANNEL_ERRORS:
             raise self._ended() from None
 
@@ -93,7 +102,7 @@ class Pipe:
                 raise self._ended()
             self._pending += chunk
             return
-        raise LabError(f"{self.name} gave no answer in {timeout_s:.3g} s.")
+        raise self._failure(f"gave no answer in {timeout_s:.3g} s.")
 
     def read(self, size: int, timeout_s: float) -> bytes:
         deadline = time.monotonic() + timeout_s

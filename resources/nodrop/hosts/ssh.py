@@ -13,11 +13,12 @@ import paramiko
 
 from nodrop.hosts import ssh_keys
 from nodrop.hosts.ssh_config import Route, resolve
-from nodrop.model.errors import InputError, LabError
+from nodrop.model.errors import DeniedError, InputError, LabError, UnreachableError
 from nodrop.model.topology import Login
 
 TIMEOUT_S = 10.0
 _KEEPALIVE_S = 15
+_UNACKNOWLEDGED_MS = 30_000
 _MAX_JUMPS = 8
 _MAX_SESSIONS = 8  # sshd allows 10 on a connection, and a closed one may still count
 
@@ -37,6 +38,26 @@ def _offered(route: Route) -> str:
         if secret
     ]
     return f"the {' and the '.join(given)}" if given else "the keys in the SSH agent and ~/.ssh"
+
+
+def _was_refused(error: Exception, transport: paramiko.Transport) -> bool:
+    """A server that goes down in the middle of a login has refused nothing."""
+    said_no = isinstance(error, paramiko.AuthenticationException) and "transport shut down" not in str(error)
+    return said_no or transport.is_active()
+
+
+def is_lost(channel: Channel) -> bool:
+    """Whether the connection under a channel is gone. One whose server hangs is closed."""
+    transport = channel.get_transport()
+    watchdog = threading.Timer(TIMEOUT_S, transport.close)
+    watchdog.start()
+    try:
+        transport.global_request("keepalive@openssh.com", wait=True)
+    except CHANNEL_ERRORS:
+        return True
+    finally:
+        watchdog.cancel()
+    return not transport.is_active()
 
 
 class Launcher(Protocol):
@@ -68,7 +89,7 @@ class Connection:
     def _transport(self) -> paramiko.Transport:
         transport = self._client.get_transport()
         if not (transport and transport.is_active()):
-            raise LabError(f"{self.name}: the SSH connection to {self._route} was lost.")
+            raise UnreachableError(f"{self.name}: the SSH connection to {self._route} was lost.")
         return transport
 
     def _dial(self, stack: ExitStack, jumps: int) -> Any:
@@ -86,12 +107,15 @@ class Connection:
         except CHANNEL_ERRORS as error:
             cause = getattr(error, "strerror", None) or getattr(error, "text", None) or str(error)
             via = f" through {route.jump.host}" if route.jump else ""
-            raise LabError(
+            raise UnreachableError(
                 f"{self.name}: cannot reach {route.host} port {route.port}{via}: {cause}. "
                 "Check that the host is up and that the topology names it correctly."
             ) from None
         # Without this, each round trip waits 40 ms for a delayed ACK.
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            # With the keep-alives, this finds a host that lost its power, however long the trial.
+            tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNACKNOWLEDGED_MS)
         return tcp
 
     def _log_in(self, sock: Any) -> None:
@@ -117,19 +141,22 @@ class Connection:
             )
         except paramiko.BadHostKeyException as error:
             where = "host_key in the topology" if login.host_key else f"its line in {route.known_hosts}"
-            raise LabError(
+            raise DeniedError(
                 f"{self.name}: the host key of {ssh_keys.known_name(route)} has changed, to "
                 f"{error.key.fingerprint}. If the host was reinstalled, remove {where}."
             ) from None
         except CHANNEL_ERRORS as error:
             transport = self._client.get_transport()
-            if isinstance(error, paramiko.AuthenticationException) or (
-                transport and transport.initial_kex_done
+            # Once a password may have been seen, any failure counts as its refusal.
+            if (
+                transport
+                and transport.initial_kex_done
+                and (login.password or _was_refused(error, transport))
             ):
-                raise LabError(
+                raise DeniedError(
                     f"{self.name}: authentication failed: {route} did not accept {_offered(route)}."
                 ) from None
-            raise LabError(
+            raise UnreachableError(
                 f"{self.name}: no SSH server answers at {route}: {error or 'it hung up'}."
             ) from None
         self._transport.set_keepalive(_KEEPALIVE_S)
@@ -145,7 +172,7 @@ class Connection:
             finally:
                 watchdog.cancel()
         except CHANNEL_ERRORS as error:
-            raise LabError(f"{self.name}: {self._route} does not start commands: {error}") from None
+            raise UnreachableError(f"{self.name}: {self._route} does not start commands: {error}") from None
         channel.settimeout(self._timeout_s)
         return channel
 
@@ -159,6 +186,8 @@ class Connection:
                 return False
             if not channel.status_event.wait(self._timeout_s):
                 raise LabError(f"{self.name}: '{argv[0]}' gave no answer in {self._timeout_s:g} s.")
+            if channel.exit_status and is_lost(channel):
+                raise UnreachableError(f"{self.name}: the SSH connection to {self._route} was lost.")
             return channel.exit_status == 0
 
     @cached_property
@@ -174,7 +203,7 @@ class Connection:
             words, line = ["sudo", "-k", "-S", "-p", "", "--"], login.password.reveal().encode() + b"\n"
             if self._succeeds([*words, "true"], line):
                 return words, line
-        raise LabError(
+        raise DeniedError(
             f"{self.name}: {self._route} cannot use sudo. Allow it in sudoers, give the password that it "
             "asks for, or set 'sudo: false' if the user has the rights already."
         )

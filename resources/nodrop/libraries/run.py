@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from robot import result, running
 from robot.api import logger
 from robot.libraries.BuiltIn import BuiltIn
 
+from nodrop.libraries.output import guard_output
 from nodrop.model.errors import InputError, NodropError
 from nodrop.model.options import Options, short_name
-from nodrop.model.record import Status
+from nodrop.model.record import Record, Status
+from nodrop.results.store import SPOILT_TAG
 from nodrop.testbed import Benchmark, Session
 
 _STATUSES: dict[str, Status] = {"PASS": "pass", "SKIP": "skip"}
@@ -23,6 +25,12 @@ def _options_from(variables: Mapping[str, Any]) -> Options:
     return Options(**defaults | {name: value for name, value in given.items() if value not in (None, "")})
 
 
+class _Retry(NamedTuple):
+    data: running.TestCase
+    spoilt: Record
+    number: int
+
+
 class Run:
     """A Robot listener, so that each test is cleaned up and recorded whatever its suite does."""
 
@@ -33,6 +41,12 @@ class Run:
         self.benchmark: Benchmark | None = None
         self._test: result.TestCase | None = None
         self._variables: Mapping[str, Any] = {}
+        self._retry: _Retry | None = None
+
+    @property
+    def retrying(self) -> bool:
+        """From the end of a test that the lab spoilt, to the end of its last try."""
+        return self._retry is not None
 
     @contextmanager
     def step(self) -> Iterator[Benchmark]:
@@ -49,8 +63,11 @@ class Run:
     def begin(self, test: result.TestCase) -> Benchmark:
         if self.session is None:
             self.session = Session(_options_from(self._variables), logger.console)
+        guard_output(self.session)
         test.tags.add(self.session.tags)
         self.benchmark = self.session.test(test.name, list(test.tags))
+        if self._retry:
+            self.benchmark.follow(self._retry.spoilt)
         return self.benchmark
 
     def start_test(self, data: running.TestCase, test: result.TestCase) -> None:
@@ -58,27 +75,53 @@ class Run:
         if self.session is None:  # now, before the test has variables of its own
             self._variables = BuiltIn().get_variables(no_decoration=True)
 
-    def end_test(self, data: running.TestCase, test: result.TestCase) -> None:
+    def start_keyword(self, data: running.Keyword, keyword: result.Keyword) -> None:
+        if (
+            self.benchmark
+            and self._test
+            and keyword.type == "TEARDOWN"
+            and keyword.parent is self._test
+            and self._test.passed
+        ):
+            self.benchmark.secure()
+
+    def message(self, message: result.Message) -> None:
+        if self._retry and message.level == "WARN" and message.message.startswith("Multiple tests with name"):
+            message.level = "INFO"
+
+    def end_test(self, data: running.TestCase, test: result.TestCase, *, retry: bool = True) -> None:
         benchmark, self.benchmark, self._test = self.benchmark, None, None
+        retries = 0
+        if self._retry and self._retry.data is data:
+            retries, self._retry = self._retry.number, None
         if benchmark is None:
             return
         if _SIGNALLED in test.message:
             benchmark.error = KeyboardInterrupt()
-        try:
-            record = benchmark.finish(_STATUSES.get(test.status, "fail"), "" if test.passed else test.message)
-        except NodropError as error:
-            benchmark.record.status, benchmark.record.failure = "fail", "lab"
-            benchmark.record.message = str(error)
-            record = benchmark.record
+        record = benchmark.finish(_STATUSES.get(test.status, "fail"), "" if test.passed else test.message)
+        session = benchmark.session
+        if retry and record.failure == "lab" and not session.down and retries < session.options.retries:
+            self._run_again(data, test, _Retry(data.copy(), record, retries + 1))
+            session.progress(f"  {record.message.splitlines()[0]}\n  A lab fault, so the test is run again.")
+            return
         test.tags.add(record.tags)
         # With this, output.xml alone is enough for `nodrop import`.
         logger.info(f"nodrop record: {record.model_dump_json(exclude={'trials', 'duts'})}")
         if record.status == "fail":
             test.status, test.message = "FAIL", record.message
+        elif record.faults:
+            test.message = "\n".join(filter(None, (test.message, *record.faults)))
+
+    def _run_again(self, data: running.TestCase, test: result.TestCase, retry: _Retry) -> None:
+        self._retry = retry
+        assert data.parent
+        data.parent.tests.insert(data.parent.tests.index(data) + 1, retry.data)
+        test.status, test.message = "SKIP", f"Run again after a lab fault: {retry.spoilt.message}"
+        test.tags.add(SPOILT_TAG)
 
     def close(self) -> None:
         benchmark, session = self.benchmark, self.session
-        self.benchmark = self.session = None
+        self.benchmark = self.session = self._retry = None
         try:
             if benchmark:
                 benchmark.error = KeyboardInterrupt()

@@ -39,6 +39,7 @@ class Counts(Frozen):
     received: int  # distinct frames, where the generator can tell them apart
     duplicates: int = 0
     missed: int = 0  # reached the generator, which had no room for them
+    silent_s: float = 0.0  # the longest time that nothing came back, while it did in the other direction
     latency: Latency | None = None
 
     @property

@@ -3,6 +3,7 @@
 An import keeps all its records in one `records/*.parquet`: see batch.py.
 """
 
+import errno
 import hashlib
 import json
 import os
@@ -21,6 +22,7 @@ from nodrop.model.record import FORMAT_VERSION, Record
 
 RECORDS = "records"
 BATCH_SUFFIX = ".parquet"
+SPOILT_TAG = "nodrop:spoilt"  # in output.xml, of a try that the next one replaces
 
 
 class Loaded(NamedTuple):
@@ -39,11 +41,12 @@ def started_utc(record: Record) -> datetime:
 
 def run_folder(directory: str | Path, run: str) -> Path:
     """Create the folder of a run, so that an unusable store shows before anything is measured."""
-    folder = Path(directory) / _file_name(run)
+    folder = Path(directory) / file_name(run)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot create the results folder {folder}: {error.strerror}.") from error
+        kind = LabError if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
+        raise kind(f"Cannot create the results folder {folder}: {error.strerror}.") from error
     return folder
 
 
@@ -68,17 +71,27 @@ def write_atomically(path: Path, data: bytes) -> None:
             os.close(folder)
 
 
-def save_record(directory: str | Path, record: Record) -> Path:
-    """Write a record into its run's folder, replacing only an earlier one with the same id."""
-    folder = Path(directory) / _file_name(record.run) / RECORDS
+def record_path(directory: str | Path, record: Record) -> Path:
+    """In its run's folder, where it replaces only an earlier one with the same id."""
+    folder = Path(directory) / file_name(record.run) / RECORDS
     ending = f"-{hashlib.sha256(record.id.encode(errors='backslashreplace')).hexdigest()[:16]}.json"
+    return next(folder.glob(f"*{ending}"), folder / f"{file_name(record.test)}{ending}")
+
+
+def record_bytes(record: Record) -> bytes:
     # Unlike pydantic's writer, json takes the lone surrogates that undecodable DUT output leaves.
     text = json.dumps(record.model_dump(mode="json"), indent=1, ensure_ascii=False)
+    return f"{text}\n".encode(errors="replace")
+
+
+def save_record(directory: str | Path, record: Record) -> Path:
     try:
-        path = next(folder.glob(f"*{ending}"), folder / f"{_file_name(record.test)}{ending}")
-        write_atomically(path, f"{text}\n".encode(errors="replace"))
+        path = record_path(directory, record)
+        write_atomically(path, record_bytes(record))
     except OSError as error:
-        raise LabError(f"Cannot save the record of {record.test} in {folder}: {error.strerror}.") from error
+        raise LabError(
+            f"Cannot save the record of {record.test} in {directory}: {error.strerror}."
+        ) from error
     return path
 
 
@@ -125,12 +138,12 @@ def read_singles(paths: list[Path], problems: list[str]) -> Iterator[Record]:
 
 def earlier_records(directory: str | Path, test: str) -> Iterator[Record]:
     """The readable records of a test in a store, newest run first. No other file is opened."""
-    for path in sorted(Path(directory).glob(f"*/{RECORDS}/{_file_name(test)}-{'?' * 16}.json"), reverse=True):
+    for path in sorted(Path(directory).glob(f"*/{RECORDS}/{file_name(test)}-{'?' * 16}.json"), reverse=True):
         with suppress(InputError):
             yield _read(path)
 
 
-def _file_name(text: str) -> str:
+def file_name(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9._-]+", "_", text)[:120].lstrip(".-") or "_"
 
 
@@ -180,3 +193,6 @@ def validate_record(data: object) -> Record:
         raise InputError(
             f"not a valid record: {'.'.join(map(str, first['loc']))}: {first['msg']}."
         ) from error
+
+
+_file_name = file_name

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
@@ -12,15 +12,19 @@ from typing import TYPE_CHECKING, Self
 from nodrop import __version__
 from nodrop.duts import Dut
 from nodrop.model.errors import (
+    DeniedError,
     DutCrashError,
+    DutError,
     InputError,
     LabError,
     NodropError,
+    UnreachableError,
     UnsupportedError,
 )
 from nodrop.model.point import Point
-from nodrop.model.record import DutRecord, Environment, Failure, Identity, Record, Status
-from nodrop.results.store import save_record
+from nodrop.model.record import DutRecord, Environment, Failure, Identity, Part, Record, Status
+from nodrop.results.figures import figures
+from nodrop.results.store import record_bytes, record_path
 
 if TYPE_CHECKING:
     from nodrop.testbed.session import Session
@@ -34,6 +38,14 @@ _FAILURES: tuple[tuple[type[BaseException], Failure], ...] = (
     (LabError, "lab"),
     (InputError, "input"),
 )
+_SETTING = ("identity", "environment", "traffic", "service")  # the parts of a record that hold no figure
+
+
+def _drop_figures(record: Record) -> None:
+    for name, value in list(record):
+        if isinstance(value, Part) and name not in _SETTING:
+            setattr(record, name, None)
+    record.latency, record.limited_by = [], None
 
 
 class Case:
@@ -42,6 +54,11 @@ class Case:
         self.duts: list[Dut] = []
         self.error: BaseException | None = None  # tells `finish` what kind of failure it was
         self.stack = ExitStack()  # undoes the test's changes
+        self.watched: list[Callable[[], object]] = []  # each raises if a part of the test has died
+        self._cause: NodropError | None = None  # what was found broken before the clean-up
+        self._late: list[NodropError] = []  # what broke during it
+        self._earlier: Record | None = None
+        self._secured: object = None
         self._began = time.monotonic()
         self._saved = -math.inf
         point = Point.parse(name)
@@ -70,6 +87,13 @@ class Case:
             ),
         )
 
+        session.announce(name)
+
+    def follow(self, spoilt: Record) -> None:
+        """Be a further try of a test that the lab spoilt, and take the place of its record."""
+        self._earlier, self.record.id = spoilt, spoilt.id
+        self.record.faults = [*spoilt.faults, f"An earlier try failed: {spoilt.message}"]
+
     def __enter__(self) -> Self:
         return self
 
@@ -78,16 +102,39 @@ class Case:
         status: Status = "skip" if isinstance(error, UnsupportedError) else "fail" if error else "pass"
         self.finish(status, (str(error) or type(error).__name__) if error else "")
 
+    def _save(self, **changes: object) -> None:
+        record = self.record.model_copy(update={"wall_s": time.monotonic() - self._began, **changes})
+        spool = self.session.spool
+        spool.write(record_path(spool.store, record), record_bytes(record))
+
     def _checkpoint(self) -> None:
         now = time.monotonic()
         if now - self._saved >= _CHECKPOINT_S:
             self._saved = now
-            unfinished = {
-                "failure": "interrupted",
-                "message": "The test did not finish.",
-                "wall_s": now - self._began,
-            }
-            save_record(self.session.options.results, self.record.model_copy(update=unfinished))
+            self._save(failure="interrupted", message="The test did not finish.")
+
+    def secure(self) -> None:
+        """Store a finished result before the clean-up, in which the run may be killed."""
+        record = self.record
+        found = (figures(record), len(record.checks))
+        if any(found) and found != self._secured and not self.error:
+            self._secured = found
+            self._save(status="pass", faults=[*record.faults, "The run ended during the test's clean-up."])
+
+    def check_path(self) -> None:
+        """Raise a LabError if a cable explains why the DUT seemed to fail."""
+
+    def _diagnose(self, duts: Sequence[Dut]) -> NodropError | None:
+        """The lab comes first: a host that loses its login stops the DUT."""
+        try:
+            self.session.check_lab()
+            for check in (*(dut.check_alive for dut in duts), *self.watched):
+                check()
+            if isinstance(self.error, DutError):
+                self.check_path()
+        except NodropError as error:
+            return error
+        return None
 
     def _inspect(self, dut: Dut, *, failed: bool) -> None:
         kept = self.record.duts.setdefault(dut.host.name, DutRecord())
@@ -101,34 +148,70 @@ class Case:
             if dut.version and not isinstance(self.error, DutCrashError):
                 kept.counters = dut.counters()
         except NodropError as error:
+            if isinstance(error, DutCrashError):
+                self._late.append(error)
             log.info("%s could not be inspected: %s", dut.host.name, error)
         for title, text in kept.counters.items():
             log.info("%s's %s:\n%s", dut.host.name, title, text)
 
     def tear_down(self, *, failed: bool = False) -> None:
-        """Keep the DUTs' counters, and on failure their logs, then undo the test's changes."""
+        """Keep the DUTs' counters, and on failure their logs, then undo the test's changes.
+
+        What goes wrong here is not raised, but left for `finish` to record.
+        """
         duts, self.duts = self.duts, []
-        with self.stack:
-            for dut in duts:
-                self._inspect(dut, failed=failed)
+        if duts and not failed:
+            self.secure()
+        if duts or self.watched or failed:
+            self._cause = self._cause or self._diagnose(duts)
+        self.watched = []
+        try:
+            with self.stack:
+                for dut in duts:
+                    self._inspect(dut, failed=failed or self._cause is not None)
+            self.session.check_lab()
+        except NodropError as error:
+            self._late.append(error)
+
+    def _overrules(self, status: Status, cause: NodropError) -> bool:
+        """Whether what was found broken is the test's true outcome."""
+        error = self.error
+        if status == "pass":
+            # Each trial has been checked for this already. Other work has not.
+            return not self.record.trials or isinstance(cause, DeniedError)
+        if status == "skip" or isinstance(error, KeyboardInterrupt | InputError | DeniedError):
+            return False
+        if isinstance(error, LabError):
+            return isinstance(cause, UnreachableError | DeniedError)
+        return isinstance(cause, LabError) or not isinstance(error, DutCrashError)
+
+    def _conclude(self, status: Status, message: str) -> None:
+        record, cause = self.record, self._cause
+        if cause and self._overrules(status, cause):
+            if not record.trials or isinstance(cause, DeniedError):
+                _drop_figures(record)
+            status, message, self.error = "fail", str(cause), cause
+        elif status == "pass" and (fault := cause or next(iter(self._late), None)):
+            record.faults.append(f"After the measurement: {fault}")
+            self.session.progress(f"  {record.faults[-1]}")
+        record.status, record.message = status, message
+        if status == "fail":
+            record.failure = next((name for kind, name in _FAILURES if isinstance(self.error, kind)), "dut")
+        if self._earlier and record.failure == "lab" and len(figures(self._earlier)) > len(figures(record)):
+            # That try got further, and its trials were sound.
+            self.record = self._earlier.model_copy(update={"message": message, "faults": record.faults})
+        self.record.wall_s = time.monotonic() - self._began
 
     def finish(self, status: Status, message: str = "") -> Record:
         """Tear down and write the record, whatever has gone wrong."""
-        record = self.record
         try:
             self.tear_down(failed=status == "fail")
-        except NodropError as error:
-            if status == "pass":
-                status, message, self.error = "fail", f"The clean-up failed: {error}", error
         finally:
-            record.status, record.message = status, message
-            if status == "fail":
-                record.failure = next(
-                    (name for kind, name in _FAILURES if isinstance(self.error, kind)), "dut"
-                )
-            record.wall_s = time.monotonic() - self._began
-            self.session.records.append(record)
-            save_record(self.session.options.results, record)
-        if record.failure == "lab":
-            self.session.disconnect()
-        return record
+            self._conclude(status, message)
+            self.session.records.add(self.record)
+            self._save(wall_s=self.record.wall_s)
+        spoiler = self.error if self.record.failure == "lab" else None
+        if faults := [each for each in (spoiler, self._cause, *self._late) if isinstance(each, LabError)]:
+            denials = (fault for fault in faults if isinstance(fault, DeniedError))
+            self.session.start_afresh(next(denials, faults[0]))
+        return self.record

@@ -1,11 +1,16 @@
 """Compares frames, and shows how they differ."""
 
+import logging
 import struct
 import time
 from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
+
+from nodrop.results.store import write_atomically
+
+log = logging.getLogger(__name__)
 
 _COLUMN = 64
 
@@ -54,5 +59,7 @@ def write_pcap(path: Path, frames: Iterable[bytes]) -> None:
     now = int(time.time())
     header = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
     records = (struct.pack("<4I", now, number, len(f), len(f)) + f for number, f in enumerate(frames))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(header + b"".join(records))
+    try:
+        write_atomically(path, header + b"".join(records))
+    except OSError as error:  # which must not hide the failure that the frames are to explain
+        log.warning("Cannot write %s: %s.", path, error.strerror)

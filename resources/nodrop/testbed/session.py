@@ -1,18 +1,28 @@
 """One run: a testbed, a DUT and a generator, and the tests that use them in turn."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from nodrop.duts import find_dut
-from nodrop.generators import find_generator
+from nodrop.generators import default_generator, find_generator
 from nodrop.lab.virtual import VirtualLab, check_cable_limit
-from nodrop.model.errors import InputError, NodropError, UnsupportedError, unknown
+from nodrop.model.errors import (
+    DeniedError,
+    InputError,
+    LabError,
+    NodropError,
+    UnreachableError,
+    UnsupportedError,
+    unknown,
+)
 from nodrop.model.options import Options
-from nodrop.model.record import Record
 from nodrop.model.wiring import Wiring
+from nodrop.results.ledger import Mark, Records, killed_runs
+from nodrop.results.spool import Spool
 from nodrop.results.store import new_run_id, run_folder
 from nodrop.testbed.access import Access
 from nodrop.testbed.benchmark import Benchmark
@@ -20,28 +30,34 @@ from nodrop.testbed.rig import Rig
 from nodrop.topology import load_topology, select_wiring
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_PAUSES_S = (0.1, 5.0)  # the first and the longest, between calls on a host that is away
 
 
 class Session:
     """Checks the options at once, but touches the lab only when a test needs it."""
 
     def __init__(self, options: Options, progress: Callable[[str], None] = lambda line: None) -> None:
-        self.topology = topology = load_topology(options.topology)
+        self.topology = self._described = topology = load_topology(options.topology)
         self.options = options.for_lab(virtual=topology.virtual)
         self.progress = progress
         self.dut = find_dut(options.dut)
-        is_trex = (topology.generator.subtype or "").upper() == "TREX"
-        self.generator = find_generator(options.generator or ("trex" if is_trex else "builtin"))
+        self.generator = find_generator(options.generator or default_generator(topology.generator))
         self.wiring = select_wiring(topology, options.nic)
         self.run = new_run_id()
-        self.records: list[Record] = []
+        self.records = Records()
+        self.spool = Spool(self.options.results, progress)
+        self.down: NodropError | None = None  # why the testbed is of no further use to this run
+        self._mark = Mark()
         self._check()
         self._lab_stack = ExitStack()
         self._access_stack = ExitStack()
         self._rig_stack = ExitStack()
         self._access: Access | None = None
         self._rig: Rig | None = None
-        self._unreachable: NodropError | None = None
+        self._reached = False
+        self._stale = False  # the logins are to be made anew
 
     def _check(self) -> None:
         options = self.options
@@ -82,42 +98,111 @@ class Session:
         """The run's ring, with that many cables between the DUTs."""
         if dut_links == 1:
             return self.wiring
-        wiring = select_wiring(self.topology, self.options.nic, 1, dut_links)
+        topology = self._access.topology if self._access else self.topology
+        wiring = select_wiring(topology, self.options.nic, 1, dut_links)
         if (wiring.west, wiring.east) != (self.wiring.west, self.wiring.east):
             raise UnsupportedError(f"The test needs a double link between the DUTs; try --nic {wiring.nic}.")
         return wiring
 
-    @contextmanager
-    def _reaching(self) -> Iterator[None]:
-        if self._unreachable:
-            raise self._unreachable  # asking again would cost time, or lock the account
-        try:
-            yield
-        except NodropError as error:
-            self._unreachable = error
+    def _persist(self, step: Callable[[], T]) -> T:
+        """A host that has answered before is waited for. Whatever else fails on it gets `retries` more tries."""
+        if self.down:
+            raise self.down.with_traceback(None)  # asking again would cost time, or lock the account
+        tries_left, patience_s = self.options.retries, self.options.reconnect_s
+        deadline, pause_s = time.monotonic() + patience_s, _PAUSES_S[0]
+        while True:
+            try:
+                return step()
+            except NodropError as error:
+                away = isinstance(error, UnreachableError)
+                if not self._reached or not isinstance(error, LabError) or isinstance(error, DeniedError):
+                    raise self._give_up(error) from None
+                if away and time.monotonic() >= deadline:
+                    raise self._give_up(
+                        LabError(f"{error} It did not come back in {patience_s:g} s.")
+                    ) from None
+                if not away and not tries_left:
+                    raise self._give_up(error) from None
+                if not away or pause_s == _PAUSES_S[0]:
+                    self.progress(f"  {error}\n  Trying again{f', for up to {patience_s:g} s' * away}.")
+                self.start_afresh(error)
+                if away:
+                    self._drop_own_lab()
+                    time.sleep(max(0, min(pause_s, deadline - time.monotonic())))
+                    pause_s = min(1.5 * pause_s, _PAUSES_S[1])
+                else:
+                    tries_left -= 1
+
+    def _give_up(self, error: NodropError) -> NodropError:
+        self.down = error
+        self.disconnect()
+        return error
+
+    def _drop_own_lab(self) -> None:
+        """Nobody else would mend a virtual lab that this run started."""
+        if self._described.needs_lab:
             self.disconnect()
-            raise
+            self._lab_stack.close()
+            self.topology = self._described
+
+    def _look_back(self) -> None:
+        self.spool.take_in()
+        for run, test in killed_runs(self.options.results):
+            self.progress(f"The run {run} was killed during {test}. Its finished results are kept.")
+
+    def _log_in(self) -> Access:
+        if self.topology.needs_lab:
+            lab = VirtualLab(self.topology, self.options.cable_limit_pps)
+            self._lab_stack.callback(lab.close)
+            self.topology = lab.topology
+        if not self._access:
+            self._look_back()
+            self._access = Access(self._access_stack, self.topology, self.options, self.progress)
+        elif self._stale:
+            self._access.reconnect()
+        else:
+            return self._access
+        self._reached, self._stale = True, False
+        self.wiring = select_wiring(self._access.topology, self.options.nic)
+        return self._access
+
+    def _connect(self) -> Rig:
+        access = self._log_in()
+        if not self._rig:
+            virtual = self.topology.virtual
+            self._rig = Rig(self._rig_stack, access, self.wiring, self.generator, virtual=virtual)
+        return self._rig
 
     def log_in(self) -> Access:
         """Start the virtual lab if there is one, and take the testbed."""
-        with self._reaching():
-            if self.topology.needs_lab:
-                lab = VirtualLab(self.topology, self.options.cable_limit_pps)
-                self._lab_stack.callback(lab.close)
-                self.topology = lab.topology
-                self.wiring = select_wiring(self.topology, self.options.nic)
-            if not self._access:
-                self._access = Access(self._access_stack, self.topology, self.options, self.progress)
-            return self._access
+        return self._persist(self._log_in)
 
     def connect(self) -> Rig:
         """Log in, and start the generator."""
-        access = self.log_in()
-        with self._reaching():
-            if not self._rig:
-                virtual = self.topology.virtual
-                self._rig = Rig(self._rig_stack, access, self.wiring, self.generator, virtual=virtual)
-            return self._rig
+        return self._persist(self._connect)
+
+    def check_lab(self) -> None:
+        """Fail if the lease, a login or the generator has been lost."""
+        if self._access and not self._stale:
+            self._access.check()
+            for host in self._access.hosts:
+                host.resolve("/")
+            if self._rig:
+                self._rig.generator.check_alive()
+
+    def start_afresh(self, fault: LabError) -> None:
+        """After a lab fault. The next test logs in anew under the same lease, and restarts the generator."""
+        if isinstance(fault, DeniedError):
+            self._give_up(fault)
+            return
+        self._stale = True
+        with suppress(NodropError):  # the hosts undo the rest at the next login
+            self.stop_generator()
+
+    def announce(self, test: str) -> None:
+        """Leave the name of the current test in the store, in case this run is killed."""
+        with suppress(NodropError):
+            self._mark.set(self.folder, test)
 
     def stop_generator(self) -> None:
         """Give the generator's ports back to its host. The next `connect` starts it again."""
@@ -135,7 +220,9 @@ class Session:
 
     def close(self) -> None:
         with self._lab_stack:
+            self._lab_stack.callback(self._mark.remove)
             self.disconnect()
+        self.spool.take_in()
 
     def test(self, name: str, tags: Sequence[str] = ()) -> Benchmark:
         """Begin a test. Use it in a `with` block, or call its `finish`."""

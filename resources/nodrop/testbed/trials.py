@@ -1,4 +1,4 @@
-"""Runs a test's trials: checks each one, repeats one that the generator spoilt, and records them all."""
+"""Runs a test's trials: checks each one, repeats one that the lab spoilt, and records them all."""
 
 import logging
 import math
@@ -9,10 +9,11 @@ from typing import Any
 
 from nodrop.duts import Dut
 from nodrop.generators import Generator
-from nodrop.model.errors import LabError, SilentDutError
+from nodrop.model.errors import LabError, NodropError, SilentDutError
 from nodrop.model.options import Options
 from nodrop.model.record import Record, TrialRecord
 from nodrop.model.trial import TrialResult, TrialSpec
+from nodrop.testbed.cables import Cables
 from nodrop.testbed.judge import judge
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ _GENTLE_PPS = 4000.0
 _LEARNING_SPEED_UP = 8
 _SLOWEST_PPS = 1000.0
 _CONNECT_S = 0.02
+_OUTAGE_S = 0.2  # of one direction alone; longer than a DUT would leave a port unserved
 
 
 def describe(trial: TrialRecord) -> str:
@@ -32,6 +34,10 @@ def describe(trial: TrialRecord) -> str:
         f"{trial.purpose:<10}{result.spec.load_pps:>13,.0f} pps for {result.spec.duration_s:>6.3g} s: "
         f"{result.sent:,} sent, {result.lost:,} lost{share}{''.join(f'; {note}' for note in notes)}"
     )
+
+
+def _cable_error(faults: Sequence[str]) -> LabError:
+    return LabError(f"A cable has failed: {'; '.join(faults)}. Check it, and the ports at its ends.")
 
 
 class Trials:
@@ -48,6 +54,10 @@ class Trials:
         self._record = record
         self._options = options
         self._progress = progress
+        self._directions: Sequence[str] = ()  # set by `connect`, like the two below
+        self._probe_pps = 0.0
+        self._cables: Cables | None = None
+        self._outages_are_duts = False
 
     def _send(self, spec: TrialSpec, during: Callable[[], None] | None) -> TrialResult:
         if during is None:
@@ -78,39 +88,106 @@ class Trials:
                 result=result,
                 faults=list(verdict.faults),
                 counted_lost=verdict.counted_lost,
-                discarded=verdict.absurd or (exact and verdict.hiccup and tries_left > 0),
+                discarded=True,  # until the lab is known to have held
             )
             self._record.trials.append(trial)
             self._record.traffic_s += result.sending_s
+            try:
+                self._check_alive()
+                suspect = trial.counted_lost > 0 and purpose != "connect" and not verdict.absurd
+                cut = suspect and self._was_cut(trial, tries_left, disturbed=during is not None)
+            except NodropError as error:
+                trial.faults.append(str(error).partition("\n")[0])
+                raise
+            trial.discarded = cut or verdict.absurd or (exact and verdict.hiccup and tries_left > 0)
             log.info(describe(trial))
             if purpose not in ("connect", "warm-up"):
                 self._progress(f"  {describe(trial)}")
-            for dut in self._duts:
-                dut.check_alive()
             if not trial.discarded:
                 return trial
         raise LabError(f"The generator gave {verdict.faults[0]}, {_TRIES} times. Is there a loop?")
 
-    def connect(self, directions: Sequence[str], max_load_pps: float) -> None:
-        """Wait until every direction forwards."""
-        options = self._options
-        load_pps = self._gentle_pps(max_load_pps)
-        deadline = time.monotonic() + options.link_timeout_s
-        while True:
-            result = self.run("connect", load_pps, _CONNECT_S, exact=False).result
-            pairs = zip(directions, result.directions, strict=True)
-            silent = [(direction, counts) for direction, counts in pairs if not counts.received]
-            if not silent:
-                return
+    def _check_alive(self) -> None:
+        """A host that loses its login undoes the test's set-up, which the trial would show as loss."""
+        for dut in self._duts:
+            dut.host.resolve("/")
+            dut.check_alive()
+        if self._duts and (host := self._generator.setup.host):
+            host.resolve("/")
+
+    def _was_cut(self, trial: TrialRecord, tries_left: int, *, disturbed: bool) -> bool:
+        """Whether a cable may have caused a trial's loss. It returns only once every direction forwards."""
+        if not self._directions:
+            return False
+        cables, result = self._cables, trial.result
+        proven = cables.faults(result) if cables else []
+        if proven and not tries_left:
+            raise _cable_error(proven)
+        outages = [
+            f"nothing came back from {direction} for {counts.silent_s:.2f} s"
+            for direction, counts in zip(self._directions, result.directions, strict=True)
+            if counts.silent_s >= _OUTAGE_S
+        ]
+        if proven or (self._generator.quick_trials and trial.purpose != "warm-up"):
+            if silent := self._silent(self._probe()):
+                outages.append(f"nothing came back from {silent} just after it")
+            if silent or proven:
+                self._await_forwarding(self._probe, "has stopped forwarding")
+        if proven:
+            trial.faults += proven
+            return True
+        if not outages or disturbed or self._outages_are_duts or (cables and cables.counted):
+            return False
+        # Nothing shows where the frames went. A cable would hardly fail and heal in every try.
+        trial.faults += outages
+        self._outages_are_duts = not tries_left
+        return tries_left > 0
+
+    def _probe(self) -> TrialResult:
+        load_pps = min(self._probe_pps, self._record.environment.cable_limit_pps or math.inf)
+        spec = TrialSpec(load_pps=load_pps, duration_s=_CONNECT_S, drain_s=self._options.drain_s)
+        result = self._generator.trial(spec)
+        self._check_alive()
+        return result
+
+    def _silent(self, result: TrialResult) -> str:
+        pairs = zip(self._directions, result.directions, strict=True)
+        return " or from ".join(direction for direction, counts in pairs if not counts.received)
+
+    def _await_forwarding(self, probe: Callable[[], TrialResult], symptom: str) -> None:
+        cables, timeout_s = self._cables, self._options.link_timeout_s
+        deadline = time.monotonic() + timeout_s
+        while ways := self._silent(result := probe()):
             if time.monotonic() < deadline:
                 continue
-            ways = " or from ".join(direction for direction, _ in silent)
-            if any(not counts.sent for _, counts in silent):
+            if cables and (down := cables.reset()):
+                raise _cable_error(down)
+            if cables and cables.counted and (faults := cables.faults(self._probe())):
+                raise _cable_error(faults)
+            if not all(counts.sent for counts in result.directions):
                 raise LabError(f"The generator could not send from {ways}. Check that its links are up.")
+            advice = "its counters" if cables and cables.counted else "the cables, and its counters"
             raise SilentDutError(
-                f"The DUT drops everything: no frame was forwarded from {ways} in "
-                f"{options.link_timeout_s:g} s. Check the cables, and its counters in the log."
+                f"The DUT {symptom}: no frame was forwarded from {ways} in {timeout_s:g} s. "
+                f"Check {advice} in the log."
             )
+        if cables:
+            cables.reset()
+
+    def check_path(self) -> None:
+        """Fail if a cable has lost frames since the last trial."""
+        if self._cables and (faults := self._cables.faults()):
+            raise _cable_error(faults)
+
+    def connect(self, directions: Sequence[str], max_load_pps: float) -> None:
+        """Wait until every direction forwards."""
+        self._directions, self._probe_pps = directions, self._gentle_pps(max_load_pps)
+        if self._duts:
+            setup, limit_pps = self._generator.setup, self._record.environment.cable_limit_pps
+            self._cables = Cables(setup.host, list(setup.ports.values()), self._duts, limit_pps)
+        self._await_forwarding(
+            lambda: self.run("connect", self._probe_pps, _CONNECT_S, exact=False).result, "drops everything"
+        )
 
     def _gentle_pps(self, max_load_pps: float) -> float:
         return min(max_load_pps, max(self._options.min_load_pps, _GENTLE_PPS))

@@ -85,19 +85,24 @@ class Trex(Generator):
         lines = self._server.process.output().strip().splitlines()[-15:] if self._server else []
         return "".join(f"\n  {line}" for line in lines)
 
-    def _check_alive(self) -> None:
+    def _check_server(self) -> None:
         if self._server and (how := self._server.process.ended()):
             raise LabError(f"{self.host.name}: TRex {how}.{self._last_words()}")
 
+    def check_alive(self) -> None:
+        self._check_server()
+        if self.host.node.trex.sync_port not in self._listening(self.host.node.trex.sync_port):
+            raise LabError(f"{self.host.name}: TRex no longer listens on its port. Has it ended?")
+
     def _is_ready(self) -> bool:
-        self._check_alive()
+        self._check_server()
         return bool(self._listening(self.host.node.trex.sync_port))
 
     def _call(self, method: str, timeout_s: float = _TRIAL_MARGIN_S, **args: Any) -> Any:
         try:
             return self._worker.call(method, timeout_s=timeout_s, **args)
         except LabError:
-            self._check_alive()
+            self._check_server()
             raise
 
     def _take_ports(self) -> None:
@@ -193,7 +198,7 @@ class Trex(Generator):
 
     def trial(self, spec: TrialSpec) -> TrialResult:
         assert self._lanes, "load comes first"
-        self._check_alive()  # a dead TRex is otherwise known only by its silence
+        self._check_server()  # a dead TRex is otherwise known only by its silence
         ways = len(self._lanes)
         intended = max(1, round(spec.load_pps * spec.duration_s / ways))
         probes = min(intended, round(spec.probe_pps * spec.duration_s / ways))

@@ -15,7 +15,7 @@ from nodrop.results.importers.csit import Measured, Test, to_record
 from nodrop.results.importers.messages import parse_csit, parse_summary
 from nodrop.results.importers.names import parse_name, suite_nic
 from nodrop.results.importers.robot_xml import Parser, RawTest
-from nodrop.results.store import parse_record
+from nodrop.results.store import SPOILT_TAG, parse_record
 
 _STATUSES: dict[str, Status] = {"PASS": "pass", "SKIP": "skip", "NOT RUN": "skip", "NOT_RUN": "skip"}
 
@@ -51,6 +51,8 @@ def read(stream: IO[bytes], source: Source) -> Iterator[Record]:
 
 
 def _record(raw: RawTest, source: Source) -> Record | None:
+    if SPOILT_TAG in raw.tags:
+        return None
     if raw.record:
         record = parse_record(raw.record)
         record.build = record.build or source.given.build

@@ -10,7 +10,8 @@ from typing import Any, ClassVar
 from nodrop.hosts.cpus import CpuPlan
 from nodrop.hosts.host import Host, Process, wait_for
 from nodrop.model.errors import DutCrashError, DutError, LabError
-from nodrop.model.features import Feature, PortName, Routes
+from nodrop.model.features import Feature, GuestPort, PortName, Routes
+from nodrop.model.guest import GuestLink
 from nodrop.model.topology import Port
 from nodrop.model.traffic import mtu_for
 
@@ -31,6 +32,16 @@ class DutSetup:
     shared_cpus: bool = False  # the virtual lab, where an idle DUT should yield its CPU
     driver: str | None = None  # the way of driving ports that the user chose
     taken_cpus: frozenset[int] = frozenset()  # those of other nodes on the same machine
+    link_folder: str = ""  # for the sockets of guest ports
+    outer_host: Host | None = None  # reserves huge pages for a container, where its switch has them
+
+    @property
+    def hugepages(self) -> bool:
+        return self.uses_pci or self.outer_host is not None
+
+    @property
+    def guest_ports(self) -> list[GuestPort]:
+        return [feature for feature in self.features if isinstance(feature, GuestPort)]
 
     @property
     def mtu(self) -> int:
@@ -70,6 +81,8 @@ class Dut(ABC):
         self.version: str | None = None  # set by `start`, like the two below
         self.driver: str | None = None
         self.port_names: dict[PortName, str] = {}  # as the DUT's own commands know them
+        self.guest_links: dict[PortName, GuestLink] = {}  # the guest's end of each guest port
+        self.guest_checks: list[Callable[[], None]] = []  # each raises if its guest has died
 
     @classmethod
     def unsupported(cls, features: Sequence[Feature]) -> str | None:
@@ -84,6 +97,21 @@ class Dut(ABC):
     def configure(self) -> None:
         for feature in self.setup.features:
             self.translators[type(feature)](self, feature)
+
+    def offer(self, port: GuestPort, address: str | None = None, netns: str | None = None) -> GuestLink:
+        """Name the guest's end of a port: by default a socket, on which the caller must listen."""
+        address = address or f"{self.setup.link_folder}/{port.name}.sock"
+        self.guest_links[port.name] = link = GuestLink(
+            port.kind, address, port.guest_mac, queue_size=port.queue_size, queues=port.queues, netns=netns
+        )
+        return link
+
+    def links_connected(self) -> None:  # noqa: B027  # optional
+        """Finish what can only be done to a socket port whose other end has connected."""
+
+    def received_from_guests(self) -> Mapping[PortName, int] | None:
+        """The frames that each guest port has received. None where they are unknown."""
+        return None
 
     def evidence(self, feature: Feature) -> Mapping[str, int] | None:
         """None where the DUT has no way to show it."""
@@ -119,6 +147,12 @@ class Dut(ABC):
         return "\n".join(self.log().strip().splitlines()[-_LOG_LINES_IN_MESSAGE:])
 
     def check_alive(self) -> None:
+        """Raises if the DUT or one of its guests has died."""
+        self.check_process()
+        for check in self.guest_checks:
+            check()
+
+    def check_process(self) -> None:
         if self.process and (how := self.process.ended()):
             raise DutCrashError(
                 f"{self.name} on {self.host.name} crashed: it {how}. Its log ends:\n{self._log_tail()}"

@@ -10,7 +10,24 @@ from nodrop.duts.netns import Namespace
 from nodrop.hosts import dpdk, ports
 from nodrop.model.errors import UnsupportedError
 from nodrop.model.features import PortName
+from nodrop.model.guest import GuestLink
 from nodrop.model.topology import Port
+
+
+def socket_device(link: GuestLink, index: int) -> str:
+    """The virtual device for one end of a socket."""
+    if link.kind == "memif":
+        role, ring_bits = "server" if link.server else "client", link.queue_size.bit_length() - 1
+        return (
+            f"net_memif{index},role={role},socket={link.address},socket-abstract=no,"
+            f"mac={link.mac},rsize={ring_bits}"
+        )
+    if link.server:
+        return f"net_vhost{index},iface={link.address},queues={link.queues}"
+    return (
+        f"net_virtio_user{index},path={link.address},mac={link.mac},"
+        f"queues={link.queues},queue_size={link.queue_size}"
+    )
 
 
 class DpdkPorts:
@@ -29,7 +46,8 @@ class DpdkPorts:
         An `isolated` program, one that makes interfaces of its own, runs in `netns`.
         """
         host = setup.host
-        self.queues = queues or setup.rx_queues
+        linked = [port.socket.queues for port in setup.ports.values() if port.socket]
+        self.queues = min(linked) if linked else queues or setup.rx_queues
         self.devices: dict[PortName, str] = {}  # a PCI address or a virtual device, as DPDK names them
         self.interfaces: dict[PortName, str] = {}  # behind the virtual devices
         in_kernel: dict[PortName, Port] = {}
@@ -40,16 +58,22 @@ class DpdkPorts:
                 if isolated and self.driver != host.node.uio_driver:  # DPDK works through its interface
                     name = ports.take_interface(host, stack, port, setup.mtu)
                     in_kernel[side] = replace(port, pci_address=None, interface=name)
+            elif port.socket:
+                self.driver = "memif" if port.socket.kind == "memif" else "virtio-user"
+                self.devices[side] = socket_device(port.socket, len(self.devices))
             else:
                 in_kernel[side] = port
                 name = str(port.interface) if isolated else ports.take_interface(host, stack, port, setup.mtu)
                 self.devices[side] = self._virtual_device(setup, side, name)
         self.netns = Namespace(replace(setup, ports=in_kernel), stack) if isolated else None
-        if setup.uses_pci:
-            dpdk.reserve_hugepages(host, stack, setup.cpus.numa_node, hugepages_mb)
+        if setup.hugepages:
+            dpdk.reserve_hugepages(setup.outer_host or host, stack, setup.cpus.numa_node, hugepages_mb)
             self.eal_options = ["--in-memory", "--no-telemetry"]
             for port in setup.ports.values():
                 self.eal_options += ["-a", port.pci_address] if port.pci_address else []
+            if not setup.uses_pci:
+                # A vhost-user message names no more than eight files of memory.
+                self.eal_options += ["--no-pci", "--single-file-segments"]
         else:
             # Without --legacy-mem, --no-huge finds no memory.
             memory = ["--no-huge", "--legacy-mem", "-m", str(plain_mb)]
@@ -76,11 +100,10 @@ class DpdkPorts:
 
     @property
     def port_ids(self) -> dict[PortName, int]:
-        """DPDK numbers PCI devices by address, and then virtual ones."""
-        order = sorted(
-            self.devices, key=lambda side: (self.devices[side].startswith("net_"), self.devices[side])
-        )
-        return {side: number for number, side in enumerate(order)}
+        """DPDK numbers PCI devices by address, and then virtual ones as they were given."""
+        virtual = [side for side, device in self.devices.items() if device.startswith("net_")]
+        physical = sorted(self.devices.keys() - virtual, key=self.devices.__getitem__)
+        return {side: number for number, side in enumerate([*physical, *virtual])}
 
 
 def dpdk_version(log: str) -> str:

@@ -30,15 +30,15 @@ class Namespace:
         self.interfaces: dict[PortName, str] = {
             side: ports.take_interface(host, stack, port, setup.mtu) for side, port in setup.ports.items()
         }
-        host.run(["ip", "netns", "add", self.name])
-        host.undo_by_command(stack, ["ip", "netns", "delete", self.name])
         home = f"{self.name}-home"
-        host.run(["ip", "netns", "attach", home, str(host.agent_pid)])
-        host.undo_by_command(stack, ["ip", "netns", "delete", home])
+        host.change(stack, ["ip", "netns", "add", self.name], ["ip", "netns", "delete", self.name])
+        host.change(
+            stack, ["ip", "netns", "attach", home, str(host.agent_pid)], ["ip", "netns", "delete", home]
+        )
         host.run([*self.enter, "sysctl", "-qew", "net.ipv6.conf.default.disable_ipv6=1"])
         for index, (side, name) in enumerate(self.interfaces.items()):
             if setup.ports[side].pci_address:
                 _steer_queues(setup, stack, setup.ports[side], name, index * setup.rx_queues)
-            host.run(["ip", "link", "set", "dev", name, "netns", self.name, "up"])
             # A veth would be destroyed with the namespace, so each port is brought back first.
-            host.undo_by_command(stack, [*self.ip, "link", "set", "dev", name, "netns", home])
+            move = ["link", "set", "dev", name, "netns"]
+            host.change(stack, ["ip", *move, self.name, "up"], [*self.ip, *move, home])

@@ -22,18 +22,22 @@ class Testpmd(Dut):
     def start(self, stack: ExitStack) -> None:
         host, setup = self.host, self.setup
         program = host.program("dpdk-testpmd", package="dpdk-dev")
-        buffers = 4096 + 2 * _DESCRIPTORS * setup.rx_queues * len(setup.ports)
+        queues = max(port.socket.queues if port.socket else setup.rx_queues for port in setup.ports.values())
+        buffers = 4096 + 2 * _DESCRIPTORS * queues * len(setup.ports)
         buffer_bytes = max(2048, -(-setup.frame_bytes // 1024) * 1024) + _HEADROOM_BYTES
         memory_mb = 64 + 2 * buffers * buffer_bytes // 2**20
         ports = DpdkPorts(setup, stack, max(memory_mb, 512), memory_mb)
         self.driver = ports.driver
         self.port_names = {side: str(number) for side, number in ports.port_ids.items()}
+        descriptors = min(
+            port.socket.queue_size if port.socket else _DESCRIPTORS for port in setup.ports.values()
+        )
         options = [
             *("--interactive", "--auto-start", "--forward-mode=io", "--burst=64"),
             *(f"--nb-cores={len(setup.cpus.workers)}", f"--rxq={ports.queues}", f"--txq={ports.queues}"),
-            *(f"--rxd={_DESCRIPTORS}", f"--txd={_DESCRIPTORS}", "--disable-link-check"),
+            *(f"--rxd={descriptors}", f"--txd={descriptors}", "--disable-link-check"),
             *(f"--total-num-mbufs={buffers}", f"--mbuf-size={buffer_bytes}"),
-            f"--socket-num={setup.cpus.numa_node}" if setup.uses_pci else "--no-mlockall",
+            f"--socket-num={setup.cpus.numa_node}" if setup.hugepages else "--no-mlockall",
             *([f"--max-pkt-len={setup.frame_bytes}"] if setup.mtu > 1500 else []),
         ]
         folder = host.make_folder(stack, "testpmd")

@@ -3,9 +3,12 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 from nodrop.hosts.host import Host
 from nodrop.model.errors import UnsupportedError
+
+_MAINS_A_CORE = 2
 
 
 @dataclass(frozen=True)
@@ -82,3 +85,38 @@ def plan_cpus(
     rest = local[1:] if len(local) > count else local
     chosen = sorted(rest, key=lambda core: not core.isolated)[:count]
     return CpuPlan(local[0].threads[0], tuple(cpu for core in chosen for cpu in core.threads), numa_node)
+
+
+def plan_guests(
+    where: str,
+    cores: Sequence[Core],
+    guests: int,
+    numa_node: int,
+    *,
+    taken: Collection[int] = (),
+    may_share: bool = False,
+    spare_first: bool = True,
+) -> tuple[list[CpuPlan], bool]:
+    """Give each guest a core for its workers, and each two guests a core for their main threads.
+
+    Also returns whether the cores ran out. With `may_share` the free ones are then dealt out again, and
+    failing any, the taken ones. `spare_first` leaves the core of CPU 0 to the kernel.
+    """
+    local = [core for core in cores if core.numa_node == numa_node]
+    usable = [core for core in local if not (spare_first and 0 in core.threads)]
+    free = [core for core in usable if not set(core.threads) & set(taken)]
+    mains = math.ceil(guests / _MAINS_A_CORE)
+    short = len(free) < guests + mains
+    if short and not may_share:
+        raise UnsupportedError(
+            f"{guests} guest(s) need {guests} core(s) for workers + {mains} for main threads = {guests + mains}. "
+            f"{where} has {len(usable)} usable on NUMA node {numa_node} - {len(usable) - len(free)} in use = "
+            f"{len(free)}. To share cores, give --cpu-sharing allow."
+        )
+    turns = cycle(sorted(free or local, key=lambda core: not core.isolated))
+    workers, control = list(islice(turns, guests)), list(islice(turns, mains))
+    plans = []
+    for index, core in enumerate(workers):
+        threads = control[index // _MAINS_A_CORE].threads
+        plans.append(CpuPlan(threads[index % _MAINS_A_CORE % len(threads)], core.threads, numa_node))
+    return plans, short

@@ -23,8 +23,9 @@ def reserve_hugepages(host: Host, stack: ExitStack, numa_node: int, megabytes: i
 
     if (missing_mb := megabytes - free_mb()) <= 0:
         return
-    total = int(host.read(f"{small}/nr_hugepages") or 0)
-    host.set_value(stack, f"{small}/nr_hugepages", str(total + (missing_mb + 1) // 2))
+    if not host.shared:  # other runs rely on the pool as it is
+        total = int(host.read(f"{small}/nr_hugepages") or 0)
+        host.set_value(stack, f"{small}/nr_hugepages", str(total + (missing_mb + 1) // 2))
     if (found_mb := free_mb()) < megabytes:
         raise LabError(
             f"{host.name}: NUMA node {numa_node} has {found_mb} MB of free huge pages and {megabytes} MB "

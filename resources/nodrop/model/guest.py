@@ -4,6 +4,23 @@ from dataclasses import dataclass
 from typing import Literal
 
 LinkKind = Literal["vhost", "memif", "tap"]
+Work = Literal["cross-connect", "bridge", "route"]
+
+
+@dataclass(frozen=True)
+class Forwarder:
+    dut: str  # the driver that runs it
+    work: tuple[Work, ...]  # what it can do, with its default first
+    sockets: tuple[LinkKind, ...]  # the links that it can open by itself, outside a VM
+
+
+FORWARDERS = {
+    "testpmd": Forwarder("testpmd", ("cross-connect",), ("vhost", "memif")),
+    "l3fwd": Forwarder("l3fwd", ("route",), ("vhost",)),
+    "vpp": Forwarder("vpp", ("cross-connect", "route"), ("memif",)),
+    "linux-bridge": Forwarder("linux", ("bridge",), ()),
+    "linux-direct": Forwarder("linux", ("cross-connect",), ()),
+}
 
 
 @dataclass(frozen=True)
@@ -16,3 +33,32 @@ class GuestLink:
     server: bool = False
     queue_size: int = 1024
     queues: int = 1
+    netns: str | None = None  # the network namespace that holds a tap
+
+
+@dataclass(frozen=True)
+class Service:
+    """The guests on each switch: `instances` side by side, each a row of `functions` from west to east.
+
+    In a chain every function has two links to the switch. In a pipeline only the first and the last
+    have one, and the others are linked to each other.
+    """
+
+    runtimes: tuple[str, ...]  # the first that the host has is used
+    link: LinkKind
+    forwarder: str
+    shape: Literal["chain", "pipeline"] = "chain"
+    instances: int = 1
+    functions: int = 1
+    routed: bool = False  # the guests are routers, if their forwarder can be one
+    queue_size: int = 1024
+    round_robin: bool = False
+
+    @property
+    def guests(self) -> int:
+        return self.instances * self.functions
+
+    @property
+    def work(self) -> Work:
+        can = FORWARDERS[self.forwarder].work
+        return "route" if self.routed and "route" in can else can[0]

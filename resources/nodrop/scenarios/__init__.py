@@ -4,13 +4,15 @@ from dataclasses import replace
 from functools import partial
 
 from nodrop.model.errors import InputError, unknown
-from nodrop.scenarios import filters, l2, routing, tunnels
+from nodrop.scenarios import density, filters, l2, routing, services, tunnels
 from nodrop.scenarios.plan import Plan, Ring, Scenario
 
 __all__ = ["ONE_WAY", "SCENARIOS", "Plan", "Ring", "Scenario", "find_scenario"]
 
 SCENARIOS: dict[str, Scenario] = {
-    scenario.name: scenario for family in (l2, routing, filters, tunnels) for scenario in family.SCENARIOS
+    scenario.name: scenario
+    for family in (l2, routing, filters, tunnels, services, density)
+    for scenario in family.SCENARIOS
 }
 ONE_WAY = "-udir"
 
@@ -23,9 +25,10 @@ def _one_way(scenario: Scenario, ring: Ring) -> Plan:
 def find_scenario(name: str) -> Scenario:
     """A name that ends in -udir is the same scenario with traffic from west to east only."""
     base = name.removesuffix(ONE_WAY)
-    if base not in SCENARIOS:
+    cell = density.Cell.parse(base)
+    scenario = cell.scenario() if cell else SCENARIOS.get(base)
+    if scenario is None:
         raise unknown("scenario", base, SCENARIOS)
-    scenario = SCENARIOS[base]
     if base == name:
         return scenario
     plan = scenario.plan(Ring.example(scenario.min_duts))

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from nodrop.model.features import Feature
+from nodrop.model.features import Feature, PortName
+from nodrop.model.guest import Service
 from nodrop.model.traffic import MIN_FRAME_BYTES, Direction, Side
 
 Macs = Mapping[Side, str]
@@ -16,6 +17,7 @@ class Ring:
 
     generator: Macs
     duts: tuple[Macs, ...]
+    service: Service | None = None  # the scenario's, as this run has changed it
 
     @classmethod
     def example(cls, duts: int = 1) -> "Ring":
@@ -40,12 +42,31 @@ def _unchanged(frame_bytes: int) -> int:
 
 
 @dataclass(frozen=True)
+class Function:
+    """A guest that forwards between its ports west and east."""
+
+    dut: int
+    instance: int
+    position: int  # from the west
+    macs: Macs
+    ports: Mapping[Side, PortName]  # of the switch; on a side without one is the next function
+    features: tuple[Feature, ...]
+    sinks: tuple[Side, ...] = SIDES  # where the traffic that crosses it is bound
+
+    @property
+    def name(self) -> str:
+        return f"nf{self.instance + 1}-{self.position + 1}"
+
+
+@dataclass(frozen=True)
 class Plan:
     features: tuple[tuple[Feature, ...], ...]  # for each DUT
     directions: tuple[Direction, ...]
     learns: bool = False  # the DUT must see every flow before it is measured
     blocked: tuple[Direction, ...] = ()  # frames that only a filter keeps from being forwarded
     wire_bytes: Callable[[int], int] = _unchanged  # a frame's length where tags or tunnels make it longest
+    functions: tuple[Function, ...] = ()
+    switch_passes: float = 1  # how often a frame crosses each DUT
 
     def plus(self, dut: int, *features: Feature) -> "Plan":
         extended = ((*old, *features) if index == dut else old for index, old in enumerate(self.features))
@@ -59,3 +80,4 @@ class Scenario:
     smallest_frame_bytes: int = MIN_FRAME_BYTES
     min_duts: int = 1
     dut_links: int = 1  # cables between the two DUTs
+    service: Service | None = None

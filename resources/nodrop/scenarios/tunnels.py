@@ -28,8 +28,8 @@ from nodrop.scenarios.plan import SIDES, Plan, Ring, Scenario
 
 _IP_BYTES = {4: 20, 6: 40}
 _UDP_AND_TUNNEL_BYTES = 8 + 8
-_VXLAN_BYTES = 14 + _IP_BYTES[4] + _UDP_AND_TUNNEL_BYTES
-_VNI = 100
+VXLAN_BYTES = 14 + _IP_BYTES[4] + _UDP_AND_TUNNEL_BYTES
+VNI = 100
 _SPIS: dict[Side, int] = {"west": 100_000, "east": 200_000}
 # The bytes of IV, block and ICV.
 _ESP: dict[Cipher, tuple[int, int, int]] = {"aes-gcm": (8, 4, 16), "cbc-sha1": (16, 16, 12)}
@@ -90,14 +90,14 @@ def _vxlan(join: l2.Join, ring: Ring) -> Plan:
     features = tuple(
         (
             *end.core.features,
-            VxlanTunnel("tunnel", end.local, end.core.peer, _VNI),
+            VxlanTunnel("tunnel", end.local, end.core.peer, VNI),
             join((end.side, "tunnel")),
         )
         for end in _ends(ring, IP4, IP4)
     )
     learns = isinstance(features[0][-1], Bridge)
     directions = l2.switched(l2.BASE_FLOWS if learns else 1)
-    return Plan(features, directions, learns, wire_bytes=lambda size: size + _VXLAN_BYTES)
+    return Plan(features, directions, learns, wire_bytes=lambda size: size + VXLAN_BYTES)
 
 
 def _vxlan_per_vlan(count: int, ring: Ring) -> Plan:
@@ -107,7 +107,7 @@ def _vxlan_per_vlan(count: int, ring: Ring) -> Plan:
         (
             *end.core.features,
             SubInterface("vlans", end.side, tags),
-            VxlanTunnel("tunnels", end.local, end.core.peer, _VNI, count),
+            VxlanTunnel("tunnels", end.local, end.core.peer, VNI, count),
             Bridge(2 * count, ("vlans", "tunnels"), count),
         )
         for end in _ends(ring, IP4, IP4)
@@ -115,7 +115,7 @@ def _vxlan_per_vlan(count: int, ring: Ring) -> Plan:
     directions = tuple(
         replace(way, headers=l2.with_tags(way.headers, tags)) for way in l2.switched(count, count)
     )
-    return Plan(features, directions, learns=True, wire_bytes=lambda size: size - 4 + _VXLAN_BYTES)
+    return Plan(features, directions, learns=True, wire_bytes=lambda size: size - 4 + VXLAN_BYTES)
 
 
 def _lisp_end(overlay: Family, end: _End, *, gpe: bool) -> Lisp:

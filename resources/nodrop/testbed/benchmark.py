@@ -1,29 +1,34 @@
 """A test that sends the generator's traffic through a scenario."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nodrop.duts import Dut
+from nodrop.duts import Dut, DutSetup
 from nodrop.model.errors import (
     InputError,
     UnsupportedError,
     unknown,
 )
 from nodrop.model.features import Feature
+from nodrop.model.guest import Service
 from nodrop.model.record import Record
 from nodrop.model.wiring import Wiring
-from nodrop.testbed import support
+from nodrop.scenarios import Plan
+from nodrop.testbed import placement, support
 from nodrop.testbed.case import Case
 from nodrop.testbed.methods import disturbed, find_method
 from nodrop.testbed.methods.context import Context
 from nodrop.testbed.packets import write_pcap
+from nodrop.testbed.services import Deployment
 from nodrop.testbed.stage import Stage
 from nodrop.testbed.trials import Trials
 
 
 class Benchmark(Case):
     _stage: Stage | None = None
+    deployment: Deployment | None = None
 
     def set_up(self, scenario: str, frame_size: str | int, cores: int = 1, *, configure: bool = True) -> None:
         """Start the DUTs for a scenario. Without `configure`, they get their ports and nothing more."""
@@ -40,13 +45,21 @@ class Benchmark(Case):
         rig = session.connect()
         wiring = session.wiring_with(chosen.dut_links)
         ring = rig.ring(wiring)
+        if chosen.service and configure:
+            service = placement.choose(chosen.service, session.dut, session.options, rig.dut_hosts)
+            ring = replace(ring, service=service)
         plan = chosen.plan(ring)
         features = plan.features if configure else ((),) * len(plan.features)
-        self.start_duts(wiring, features, plan.wire_bytes(size.max_bytes), cores)
+        setups = self._setups(wiring, features, plan.wire_bytes(size.max_bytes), cores)
+        if ring.service:
+            self._start_service(ring.service, plan, setups)
+        else:
+            self._start(setups)
         claimed = configure and self.record.identity.scenario == chosen.name
         self._stage = Stage(
             plan, size, ring, wiring, rig.generator, self.duts, self.record, self.keep_pcap, claimed
         )
+        self._stage.guests = self.deployment.running if self.deployment else []
         if session.options.profile:
             self.use_profile(session.options.profile, session.options.tunable_values())
 
@@ -54,20 +67,52 @@ class Benchmark(Case):
         self, wiring: Wiring, features: Sequence[tuple[Feature, ...]], frame_bytes: int, cores: int = 1
     ) -> None:
         """Start each DUT with its features, for frames of up to `frame_bytes`."""
+        self._start(self._setups(wiring, features, frame_bytes, cores))
+
+    def _setups(
+        self, wiring: Wiring, features: Sequence[tuple[Feature, ...]], frame_bytes: int, cores: int
+    ) -> list[DutSetup]:
         session, rig = self.session, self.session.connect()
         self.record.environment.hosts = {host.name: host.facts for host in rig.hosts}
         self.record.environment.versions["generator"] = rig.generator.version
         for host in rig.hosts:
             host.history.clear()
-        for setup in rig.dut_setups(wiring, cores, frame_bytes, features, session.options.driver):
-            dut = session.dut(setup)
+        return rig.dut_setups(wiring, cores, frame_bytes, features, session.options.driver)
+
+    def _start(self, setups: Sequence[DutSetup]) -> None:
+        for setup in setups:
+            folder = setup.host.make_folder(self.stack, "links") if setup.guest_ports else ""
+            dut = self.session.dut(replace(setup, link_folder=folder))
             self.duts.append(dut)
             dut.start(self.stack)
             dut.configure()
         first = self.duts[0]
         self.record.identity.driver = first.driver
         self.record.environment.versions["dut"] = str(first.version)
-        self.record.tags.append(f"{len(first.setup.cpus.workers)}T{cores}C")
+        self.record.tags.append(f"{len(first.setup.cpus.workers)}T{first.setup.cores}C")
+
+    def _start_service(self, service: Service, plan: Plan, setups: Sequence[DutSetup]) -> None:
+        options = self.session.options
+        placed, shared = placement.place(service, setups, may_share=options.cpu_sharing == "allow")
+        self.deployment = Deployment(
+            service, self.record, plan.switch_passes, shared_cores=shared, image=options.guest_image
+        )
+        self._start(setups)
+        for index, (switch, cpus) in enumerate(zip(self.duts, placed, strict=True)):
+            functions = [function for function in plan.functions if function.dut == index]
+            self.deployment.start(self.stack, switch, list(zip(functions, cpus, strict=False)))
+
+    def tear_down(self, *, failed: bool = False) -> None:
+        deployment, self.deployment = self.deployment, None
+        try:
+            for guest in deployment.running if deployment else ():
+                guest.inspect(failed=failed)
+        finally:
+            super().tear_down(failed=failed)
+
+    def check_path(self) -> None:
+        if self._stage and self._stage.trials:
+            self._stage.trials.check_path()
 
     def dut(self, node: str | None = None) -> Dut:
         """The DUT on a node; by default the first."""

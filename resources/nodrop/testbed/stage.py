@@ -15,6 +15,7 @@ from nodrop.model.traffic import FrameSize, Profile
 from nodrop.model.wiring import Wiring
 from nodrop.scenarios import Plan, Ring
 from nodrop.scenarios.plan import SIDES
+from nodrop.testbed.services import Running
 from nodrop.testbed.trials import Trials
 from nodrop.testbed.verify import Verifier
 
@@ -31,6 +32,7 @@ class Stage:
     keep_pcap: Callable[[Iterable[bytes]], Path]
     claimed: bool  # the test is named after the scenario that configured its DUTs
     native: tuple[Path, Mapping[str, str]] | None = None  # a TRex profile to send instead, with its tunables
+    guests: Sequence[Running] = ()
     trials: Trials | None = None
     _verifier: Verifier | None = field(default=None, init=False)
 
@@ -91,6 +93,7 @@ class Stage:
             self.record,
             self.keep_pcap,
             warm_up=lambda: trials.warm_up(max_load_pps, flows),
+            guests=self.guests,
         )
         try:
             trials.connect([str(direction) for direction in self.plan.directions], max_load_pps)

@@ -16,6 +16,7 @@ from nodrop.model.record import Record
 from nodrop.model.traffic import Direction, FrameSize, Side, Vlan
 from nodrop.scenarios import Plan
 from nodrop.testbed import packets
+from nodrop.testbed.services import Running
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,7 @@ class Verifier:
     record: Record
     keep_pcap: Callable[[list[bytes]], Path]
     warm_up: Callable[[], None]
+    guests: Sequence[Running] = ()
 
     def _passed(self, text: str) -> None:
         log.info("Verified: %s", text)
@@ -146,6 +148,26 @@ class Verifier:
                     f"{where}: {octets / max(1, sent):.0f} bytes a frame, for {wire}B with encapsulation",
                 )
 
+    def _guest_findings(self) -> Iterator[Finding]:
+        """Every guest must have sent, and those that stand side by side must have sent all between them."""
+        columns: dict[tuple[int, int], list[Running]] = {}
+        for each in self.guests:
+            columns.setdefault((each.function.dut, each.function.position), []).append(each)
+        for column in columns.values():
+            counters, who = [each.sent() for each in column], ", ".join(map(str, column))
+            for direction, least in zip(self.plan.directions, self._forwarded(), strict=True):
+                if (sink := direction.sink) not in column[0].function.sinks:
+                    continue
+                if sink not in counters[0]:
+                    yield None, f"what {who} sent {sink}, which neither the forwarder nor the switch counts"
+                    continue
+                sent = [counts[sink] for counts in counters]
+                listed = " + ".join(f"{frames:,}" for frames in sent)
+                yield (
+                    all(sent) and sum(sent) >= least,
+                    f"guest {who}: forwarded {listed} frames {sink}, of at least {least:,}",
+                )
+
     def _faces_a_dut(self, dut: Dut, side: Side) -> bool:
         return dut is not self.duts[0 if side == "west" else -1]
 
@@ -153,7 +175,8 @@ class Verifier:
         findings = [
             found for dut in self.duts for each in dut.setup.features for found in self._findings(dut, each)
         ]
-        return findings + [found for dut in self.duts for found in self._path_findings(dut)]
+        findings += [found for dut in self.duts for found in self._path_findings(dut)]
+        return [*findings, *self._guest_findings()]
 
     def check_duts(self) -> None:
         """Tables must hold what is planned, and counters must show the path."""

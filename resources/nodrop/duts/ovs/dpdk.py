@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from typing import ClassVar
 
 from nodrop.duts.dpdk_ports import DpdkPorts
+from nodrop.duts.ovs import guests
 from nodrop.duts.ovs.driver import Ovs
 from nodrop.hosts.cpus import cpu_mask
 from nodrop.model.errors import LabError
@@ -15,12 +16,14 @@ _DEBIAN_DAEMON = "/usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
 _DESCRIPTORS = 2048
 _VIRTUAL_DESCRIPTORS = 64  # they only size the pool: the rings of a Linux interface hold no buffers
 _SPARE_BUFFERS = 16_384  # OVS adds these to each pool
+_SHARED_BUFFERS = 32_768
 _IDLE_SLEEP_US = "100"
 
 
 class OvsDpdk(Ovs):
     name = "ovs-dpdk"
     datapath = "netdev"
+    translators: ClassVar = {**Ovs.translators, **guests.WITH_DPDK}
     _counter_commands: ClassVar = {
         **Ovs._counter_commands,
         "workers": ("ovs-appctl", "dpif-netdev/pmd-stats-show"),
@@ -43,6 +46,8 @@ class OvsDpdk(Ovs):
         # Only the memory that is touched counts.
         queues = setup.rx_queues + len(setup.cpus.workers) + 1
         buffers = len(setup.ports) * (_SPARE_BUFFERS + 2 * queues * _VIRTUAL_DESCRIPTORS)
+        # Guest ports share one pool, as a pool for each would outgrow the memory.
+        buffers = _SHARED_BUFFERS if setup.guest_ports else buffers
         plain_mb = 64 + buffers * (setup.frame_bytes // 1024 + 5) // 1024
         self._ports = DpdkPorts(setup, stack, hugepages_mb, plain_mb, isolated=True)
         assert self._ports.netns
@@ -56,7 +61,7 @@ class OvsDpdk(Ovs):
             "pmd-rxq-assign": "roundrobin",
             "dpdk-extra": f'"{" ".join(self._ports.eal_options)}"',
         }
-        if not setup.uses_pci:
+        if not (setup.uses_pci or setup.guest_ports):
             settings["per-port-memory"] = "true"
         if setup.shared_cpus:
             # Without it an idle worker spins. OVS 3.2 renamed the setting.

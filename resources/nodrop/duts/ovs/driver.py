@@ -5,15 +5,14 @@ from contextlib import ExitStack
 from typing import ClassVar
 
 from nodrop.duts.base import SPARE_ROUTES
-from nodrop.duts.ovs import bonds, conntrack, filters, ip, l2, tunnels
+from nodrop.duts.ovs import bonds, conntrack, filters, guests, ip, l2, tunnels
 from nodrop.duts.ovs.pipeline import Table
 from nodrop.duts.ovs.switch import BRIDGE, PORT_NUMBERS, Switch, add_port
-from nodrop.model.features import Bridge, Feature, Routes, StaticBridge, SubInterface
+from nodrop.model.features import Bridge, Feature, PortName, Routes, StaticBridge, SubInterface
 
 _FAMILIES = (l2, bonds, ip, filters, tunnels)
 _FIRST_FLOW_LIMIT = 10_000  # OVS starts with it, and raises it by only 1,000 a round
 _DEFAULT_FLOW_LIMIT = 200_000
-_UNUSED_TABLE = 250
 
 
 def _cached_flows(features: Sequence[Feature]) -> int:
@@ -64,9 +63,11 @@ class Ovs(Switch):
 
     def evidence(self, feature: Feature) -> Mapping[str, int] | None:
         if feature.counts_frames:
-            # Rules get the datapath's counts twice a second, or after any change, even an empty one.
-            self.query("ovs-ofctl", "--no-names", "del-flows", BRIDGE, f"table={_UNUSED_TABLE}")
+            self.refresh_counts()
         return super().evidence(feature)
+
+    def received_from_guests(self) -> Mapping[PortName, int]:
+        return guests.received(self)
 
     def reconfigure(self) -> None:
         # Not an internal port: a learning bridge would flood to it.

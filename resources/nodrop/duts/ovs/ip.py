@@ -1,16 +1,21 @@
 """Routing and NAT."""
 
 from nodrop.duts.ovs import conntrack
-from nodrop.duts.ovs.pipeline import EGRESS, LOOKUP, Role, Table, ip_match, store
+from nodrop.duts.ovs.pipeline import EGRESS, LOOKUP, VRF, Role, Table, ip_match, store
 from nodrop.duts.ovs.switch import Inspectors, Switch, Translators
-from nodrop.model.features import FRAMES, Address, Nat44, Neighbor, Routes
+from nodrop.model.features import FRAMES, Address, Nat44, Neighbor, Routes, Vrf
+
+
+def _vrf(switch: Switch, feature: Vrf) -> None:
+    switch.pipeline.vrfs |= dict.fromkeys(feature.ports, feature.table)
 
 
 def _address(switch: Switch, feature: Address) -> None:
     """Like a router, take only frames that are sent to the port's own MAC address."""
     pipeline, port = switch.pipeline, feature.port
     match = f"{pipeline.entering(port)},dl_dst={switch.macs[port]},{ip_match(feature.address.version)}"
-    pipeline.add(feature, Table.FORWARD, match, f"goto_table:{Table.ROUTES}", priority=2)
+    vrf = f"{store(VRF, pipeline.vrfs[port])}," if port in pipeline.vrfs else ""
+    pipeline.add(feature, Table.FORWARD, match, f"{vrf}goto_table:{Table.ROUTES}", priority=2)
 
 
 def _neighbor(switch: Switch, feature: Neighbor) -> None:
@@ -22,7 +27,8 @@ def _neighbor(switch: Switch, feature: Neighbor) -> None:
 
 def _routes(switch: Switch, feature: Routes) -> None:
     pipeline, field = switch.pipeline, ip_match(feature.first.version, "dst")
-    matches = (f"{field}={prefix}" for prefix in feature.prefixes())
+    vrf = f"{VRF}={pipeline.vrfs.get(feature.via.port, 0)}," if pipeline.vrfs else ""
+    matches = (f"{vrf}{field}={prefix}" for prefix in feature.prefixes())
     actions = f"{store(LOOKUP, pipeline.number(feature.via))},goto_table:{Table.NEIGHBORS}"
     pipeline.add(feature, Table.ROUTES, matches, actions, priority=feature.first.prefixlen, role=Role.ENTRY)
 
@@ -44,5 +50,5 @@ def _translated(switch: Switch, feature: Nat44) -> dict[str, int]:
     return {"sessions": conntrack.sessions(switch, feature), FRAMES: switch.totals(feature)[1]}
 
 
-TRANSLATORS: Translators = {Address: _address, Neighbor: _neighbor, Routes: _routes, Nat44: _nat}
+TRANSLATORS: Translators = {Vrf: _vrf, Address: _address, Neighbor: _neighbor, Routes: _routes, Nat44: _nat}
 INSPECTORS: Inspectors = {Routes: _route_count, Nat44: _translated}

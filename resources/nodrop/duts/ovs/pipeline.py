@@ -36,6 +36,7 @@ class Role(IntEnum):
 
 # A frame carries these with it. LOOKUP narrows the next table to a bridge or a neighbour.
 IN_PORT, OUT_PORT, MEMBER, LOOKUP = "reg0", "reg1", "reg2", "reg3"
+VRF = "reg4"
 
 # In actions, {next} is the next table in use, and {egress} the first one after forwarding.
 NEXT = "goto_table:{next}"
@@ -58,6 +59,7 @@ def ip_match(version: int, end: str = "") -> str:
 class Pipeline:
     def __init__(self, cabled: Sequence[PortName]) -> None:
         self._numbers: dict[Hashable, int] = {name: number for number, name in enumerate(cabled, 1)}
+        self.vrfs: dict[PortName, int] = {}
         self._rules: list[tuple[Table, str, Iterable[str], str]] = []
 
     def number(self, thing: Hashable) -> int:
@@ -95,7 +97,7 @@ class Pipeline:
 
     def attach(self, owner: Feature | None, port: PortName, ofport: int) -> None:
         """Make one of br0's OpenFlow ports a port that features can name."""
-        self.add(owner, Table.PORTS, f"in_port={ofport}", f"{self.enter(port)},{NEXT}")
+        self.add(owner, Table.PORTS, f"in_port={ofport}", f"{self.enter(port)},{NEXT}", role=Role.ENTRY)
         self.add(owner, Table.OUTPUT, self.leaving(port), f"output:{ofport}")
 
     def flows(self) -> Iterator[str]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import ClassVar
 
 from nodrop.duts.netns import Namespace
+from nodrop.duts.ovs import guests
 from nodrop.duts.ovs.driver import Ovs
 from nodrop.model.errors import UnsupportedError
 
@@ -11,6 +13,7 @@ from nodrop.model.errors import UnsupportedError
 class PlainOvs(Ovs):
     name = "ovs"
     drivers = ("kernel", "userspace")
+    translators: ClassVar = {**Ovs.translators, **guests.WITHOUT_DPDK}
 
     def _daemon(self) -> str:
         return self.host.program(

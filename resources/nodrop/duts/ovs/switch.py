@@ -20,6 +20,7 @@ _FIRST_MADE_PORT = 100
 _PACKAGE = "openvswitch-switch"
 _TOOLS = ("ovs-vsctl", "ovs-ofctl", "ovs-appctl", "ovs-dpctl")
 _TIMEOUT_S = 120
+_UNUSED_TABLE = 250
 _SENT = re.compile(r"port \d+: (\S+).*\n.*\n\s*TX packets:(\d+).*\n.*\n.*TX bytes:(\d+)")
 
 Translators = Mapping[type[Feature], Callable[["Switch", Any], None]]
@@ -92,7 +93,7 @@ class Switch(Dut):
             host.program(tool, package=_PACKAGE)
         self.stack = stack
         self.version = ", ".join(host.query(daemon, "--version").strip().splitlines())
-        folder = host.make_folder(stack, "ovs")
+        self.folder = folder = host.make_folder(stack, "ovs")
         self._env = dict.fromkeys(
             ("OVS_RUNDIR", "OVS_DBDIR", "OVS_LOGDIR", "OVS_SYSCONFDIR", "XDG_RUNTIME_DIR"), folder
         )
@@ -153,6 +154,10 @@ class Switch(Dut):
         for batch in batches(flows):
             # A bundle is one transaction, where plain add-flows waits for each rule.
             self.command(["ovs-ofctl", "--no-names", "--bundle", "add-flows", bridge, "-"], stdin=batch)
+
+    def refresh_counts(self) -> None:
+        """Rules get the datapath's counts twice a second, or after any change, even an empty one."""
+        self.query("ovs-ofctl", "--no-names", "del-flows", BRIDGE, f"table={_UNUSED_TABLE}")
 
     def totals(self, feature: Feature, role: Role = Role.ENTRY) -> tuple[int, int]:
         """How many such rules the feature has, and how many frames they matched. The switch sums them."""

@@ -7,7 +7,20 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from nodrop.duts.base import SPARE_ROUTES, Dut, DutSetup
-from nodrop.duts.vpp import cryptodev, filters, ip, ipsec, l2, links, nat, ports, startup, telemetry, tunnels
+from nodrop.duts.vpp import (
+    cryptodev,
+    filters,
+    guests,
+    ip,
+    ipsec,
+    l2,
+    links,
+    nat,
+    ports,
+    startup,
+    telemetry,
+    tunnels,
+)
 from nodrop.duts.vpp.api import Api
 from nodrop.hosts.host import abridge
 from nodrop.model.errors import DutCrashError, DutError, LabError, UnsupportedError
@@ -25,7 +38,9 @@ class Vpp(Dut):
     name = "vpp"
     drivers = ("dpdk", "avf", "rdma")
     translators: ClassVar[Mapping[type[Feature], Callable[[Any, Any], None]]] = {
-        feature: translate for family in _FAMILIES for feature, translate in family.TRANSLATORS.items()
+        feature: translate
+        for family in (*_FAMILIES, guests)
+        for feature, translate in family.TRANSLATORS.items()
     }
     inspectors: ClassVar[Mapping[type[Feature], Callable[[Any, Any], Mapping[str, int]]]] = {
         feature: inspect for family in _FAMILIES for feature, inspect in family.INSPECTORS.items()
@@ -38,6 +53,7 @@ class Vpp(Dut):
         self.indexes: dict[PortName, int] = {}  # each single port's sw_if_index
         self.domains: dict[Feature, list[int]] = {}  # each bridge's bd_ids
         self.made: dict[Feature, int] = {}  # the index that VPP gave a feature's ACL, table or policer
+        self.tables: dict[PortName, int] = {}  # of the ports that are in a VRF
         self._groups: dict[PortName, list[int]] = {}
         self._period: telemetry.Period | None = None
 
@@ -81,6 +97,10 @@ class Vpp(Dut):
         stack.callback(pipe.close)
         return Wire(pipe)
 
+    def more_startup(self) -> str:
+        """Stanzas that a subclass adds to startup.conf."""
+        return ""
+
     def start(self, stack: ExitStack) -> None:
         host, setup = self.host, self.setup
         if setup.driver and not setup.uses_pci:
@@ -96,14 +116,15 @@ class Vpp(Dut):
         self.driver = "+".join(dict.fromkeys(startup.port_driver(setup, p) for p in setup.ports.values()))
 
         folder, name = host.make_folder(stack, "vpp"), f"nodrop-{secrets.token_hex(4)}"
-        host.write(f"{folder}/startup.conf", startup.startup_conf(setup, folder, name, crypto_functions))
+        conf = startup.startup_conf(setup, folder, name, crypto_functions) + self.more_startup()
+        host.write(f"{folder}/startup.conf", conf)
         # A crash leaves these behind.
         host.undo_by_command(stack, ["rm", "-f", f"/dev/shm/{name}-global_vm", f"/dev/shm/{name}-vpe-api"])
         argv = [binary, "-c", f"{folder}/startup.conf"]
         self.process = host.spawn(
             stack, argv, f"{folder}/vpp.log", env=env, cwd=folder, cpus=[setup.cpus.main]
         )
-        self.api = Api(self._connect(stack, f"{folder}/api.sock"), host, self.check_alive, str(prefix))
+        self.api = Api(self._connect(stack, f"{folder}/api.sock"), host, self.check_process, str(prefix))
         try:
             self.api.open()
             self.version = self.api.query("show_version")["version"]
@@ -120,7 +141,14 @@ class Vpp(Dut):
         super().configure()
         ip.await_mld_reports(self)
 
-    def check_alive(self) -> None:
+    def links_connected(self) -> None:
+        guests.await_links(self)
+
+    def received_from_guests(self) -> dict[PortName, int]:
+        counts = telemetry.interface_counts(self.api)
+        return {port: counts[port]["rx packets"] for port in self.guest_links}
+
+    def check_process(self) -> None:
         """VPP catches a fatal signal, prints a backtrace and aborts, so only its log has the first signal."""
         if not (self.process and (how := self.process.ended())):
             return

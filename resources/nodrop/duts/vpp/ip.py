@@ -7,7 +7,7 @@ from nodrop.duts.vpp import telemetry
 from nodrop.duts.vpp.api import TIMEOUT_S
 from nodrop.hosts.host import wait_for
 from nodrop.model.errors import DutError
-from nodrop.model.features import Address, Neighbor, Routes
+from nodrop.model.features import Address, Neighbor, Routes, Vrf
 from nodrop.model.features.base import IpNetwork
 
 if TYPE_CHECKING:
@@ -17,6 +17,17 @@ _SLOWEST_ROUTES_A_S = 5000
 _SCAFFOLD_ROUTES = 10_000
 _LOCKS_A_ROUTE = 2  # its source holds one, and its entry another
 _MLD_TIMEOUT_S = 2.0
+
+
+def vrf(vpp: "Vpp", feature: Vrf) -> None:
+    vpp.api.call("ip_table_add_del", is_add=True, table={"table_id": feature.table})
+    for port in feature.ports:
+        vpp.api.call("sw_interface_set_table", sw_if_index=vpp.indexes[port], vrf_id=feature.table)
+        vpp.tables[port] = feature.table
+
+
+def _show_fib(version: int, table: int) -> str:
+    return f"show {'ip' if version == 4 else 'ip6'} fib {f'table {table}' if table else 'index 0'}"
 
 
 def address(vpp: "Vpp", feature: Address) -> None:
@@ -34,9 +45,9 @@ def neighbor(vpp: "Vpp", feature: Neighbor) -> None:
     vpp.api.call("ip_neighbor_add_del", neighbor=entry, is_add=True)
 
 
-def fib_size(vpp: "Vpp", version: int, length: int) -> int:
-    """The number of prefixes of one length in the default table."""
-    summary = vpp.api.cli(f"show {'ip' if version == 4 else 'ip6'} fib index 0 summary", quiet=True)
+def fib_size(vpp: "Vpp", version: int, length: int, table: int = 0) -> int:
+    """The number of prefixes of one length."""
+    summary = vpp.api.cli(f"{_show_fib(version, table)} summary", quiet=True)
     found = re.search(rf"^ *{length} +(\d+) *$", summary, re.MULTILINE)
     return int(found[1]) if found else 0
 
@@ -56,15 +67,22 @@ def add_routes(vpp: "Vpp", first: IpNetwork, count: int, via: Neighbor) -> None:
 
     It reports no failure of a single route, so the table is checked afterwards.
     """
-    before = fib_size(vpp, first.version, first.prefixlen)
-    line = f"ip route add count {count} {first} via {via.address} {vpp.port_names[via.port]}"
+    table = vpp.tables.get(via.port, 0)
+    before = fib_size(vpp, first.version, first.prefixlen, table)
+    where = f"{first} table {table}" if table else first
+    line = f"ip route add count {count} {where} via {via.address} {vpp.port_names[via.port]}"
     _scaffold(vpp, first, count, is_add=True)
     vpp.api.cli(line, timeout_s=TIMEOUT_S + count / _SLOWEST_ROUTES_A_S)
     _scaffold(vpp, first, count, is_add=False)
-    if (added := fib_size(vpp, first.version, first.prefixlen) - before) != count:
+    if (added := fib_size(vpp, first.version, first.prefixlen, table) - before) != count:
         raise DutError(f"vpp on {vpp.host.name} added {added:,} of {count:,} routes from {first}.")
     last = first.network_address + (count - 1) * first.num_addresses
-    vpp.api.query("ip_route_lookup", prefix=f"{last}/{first.prefixlen}", exact=1)
+    vpp.api.query(
+        "ip_route_lookup",
+        prefix=f"{last}/{first.prefixlen}",
+        exact=1,
+        **({"table_id": table} if table else {}),
+    )
 
 
 def routes(vpp: "Vpp", feature: Routes) -> None:
@@ -80,7 +98,7 @@ def routes_held(vpp: "Vpp", feature: Routes) -> dict[str, int]:
     hop = re.escape(f"{via.address} {vpp.port_names[via.port]}")
     for start in (first.network_address, first.network_address + (feature.count - 1) * first.num_addresses):
         prefix = f"{start}/{first.prefixlen}"
-        text = vpp.api.cli(f"show {'ip' if first.version == 4 else 'ip6'} fib index 0 {prefix}", quiet=True)
+        text = vpp.api.cli(f"{_show_fib(first.version, vpp.tables.get(via.port, 0))} {prefix}", quiet=True)
         entry = rf"(?ms)^{re.escape(prefix)} fib:.*?path-list:\[\d+\] locks:(\d+) [^\n]*\n[^\n]*\n *{hop}$"
         if found := re.search(entry, text):
             return {"routes": max(0, int(found[1]) // _LOCKS_A_ROUTE - others)}
@@ -98,5 +116,5 @@ def await_mld_reports(vpp: "Vpp") -> None:
         wait_for(sent, _MLD_TIMEOUT_S)
 
 
-TRANSLATORS = {Address: address, Neighbor: neighbor, Routes: routes}
+TRANSLATORS = {Vrf: vrf, Address: address, Neighbor: neighbor, Routes: routes}
 INSPECTORS = {Routes: routes_held}

@@ -8,7 +8,7 @@ from itertools import cycle
 from pathlib import PurePosixPath
 
 from nodrop.duts.base import DutSetup
-from nodrop.duts.vpp import startup
+from nodrop.duts.vpp import guests, startup
 from nodrop.duts.vpp.api import Api
 from nodrop.hosts import dpdk, ports
 from nodrop.model.errors import DutError, LabError, UnsupportedError
@@ -130,10 +130,17 @@ def _add_avf(api: Api, setup: DutSetup, side: PortName, address: str) -> int:
     return index
 
 
+def _add_memif(api: Api, setup: DutSetup, side: PortName, path: str) -> int:
+    link = setup.ports[side].socket
+    assert link
+    return guests.add_socket(api, setup, side, link)
+
+
 _Take = Callable[[DutSetup, ExitStack, Port], str]
 _Add = Callable[[Api, DutSetup, PortName, str], int]
 _DRIVERS: Mapping[str, tuple[_Take, _Add]] = {
     "af_packet": (_take_for_af_packet, _add_af_packet),
+    "memif": (lambda setup, stack, port: port.name, _add_memif),
     "dpdk": (_take_for_dpdk, _add_dpdk),
     "avf": (_take_for_avf, _add_avf),
     "rdma": (_take_for_rdma, _add_rdma),
@@ -142,7 +149,7 @@ _DRIVERS: Mapping[str, tuple[_Take, _Add]] = {
 
 def _reserve_hugepages(setup: DutSetup, stack: ExitStack) -> None:
     """VPP keeps buffers on every NUMA node, and would add pages for them that nobody gives back."""
-    host, memory = setup.host, startup.Memory.plan(setup)
+    host, memory = setup.outer_host or setup.host, startup.Memory.plan(setup)
     for path in host.glob(f"{_NODES}/node*/hugepages/hugepages-2048kB/nr_hugepages"):
         pages = PurePosixPath(path).parents[1]
         node = int(pages.parent.name.removeprefix("node"))
@@ -158,7 +165,7 @@ def take_ports(setup: DutSetup, stack: ExitStack) -> dict[PortName, str]:
         side: _DRIVERS[startup.port_driver(setup, port)][0](setup, stack, port)
         for side, port in setup.ports.items()
     }
-    if setup.uses_pci:
+    if setup.hugepages:
         _reserve_hugepages(setup, stack)
     return devices
 
@@ -181,5 +188,6 @@ def add_ports(api: Api, setup: DutSetup, devices: Mapping[PortName, str]) -> dic
         api.call("sw_interface_set_mtu", sw_if_index=index, mtu=[setup.mtu, 0, 0, 0])
         api.set_up([index])
     if setup.cpus.main in setup.cpus.workers and startup.worker_cpus(setup):
-        _share_with_main(api, setup, indexes)
+        # A socket port has no queues yet.
+        _share_with_main(api, setup, {side: n for side, n in indexes.items() if not setup.ports[side].socket})
     return indexes

@@ -17,12 +17,15 @@ from nodrop.model.features import (
     Ipsec,
     Lisp,
     MacIpAcl,
+    MemifPort,
     Nat44,
     Policer,
     Routes,
     SourceAllowList,
+    Srv6Proxy,
     StaticBridge,
     SubInterface,
+    VhostPort,
     VxlanTunnel,
 )
 from nodrop.model.topology import Port
@@ -35,13 +38,16 @@ FEATURE_PLUGINS: Mapping[type[Feature], tuple[str, ...]] = {
     Bond: ("lacp_plugin.so",),
     Lisp: ("lisp_plugin.so",),
     MacIpAcl: ("acl_plugin.so",),
+    MemifPort: ("memif_plugin.so",),
+    Srv6Proxy: ("srv6as_plugin.so", "srv6ad_plugin.so", "srv6am_plugin.so"),
+    VhostPort: ("vhost_plugin.so",),
     Nat44: ("nat_plugin.so",),
     Policer: ("policer_plugin.so",),
     SourceAllowList: ("adl_plugin.so",),
     VxlanTunnel: ("vxlan_plugin.so",),
 }
 # iavf is not among these: it was a plugin in older releases, and is a built-in driver now.
-_DRIVER_PLUGINS = {"af_packet": "af_packet_plugin.so", "dpdk": "dpdk_plugin.so", "rdma": "rdma_plugin.so"}
+_DRIVER_PLUGINS = {name: f"{name}_plugin.so" for name in ("af_packet", "dpdk", "memif", "rdma")}
 _OLD_IAVF_PLUGIN = "dev_iavf_plugin.so"
 
 _ONE_BUFFER_FRAME_BYTES = 1800  # of a buffer's 2048, which leaves room for tunnel headers
@@ -57,6 +63,8 @@ _ROUTES_BY_HAND = 2_000_000  # the room left when the features are not known
 
 
 def port_driver(setup: DutSetup, port: Port) -> str:
+    if port.socket:
+        return port.socket.kind
     return (setup.driver or "dpdk") if port.pci_address else "af_packet"
 
 
@@ -106,7 +114,8 @@ class Memory:
         routes = setup.routes if setup.features else _ROUTES_BY_HAND
         # Every descriptor may hold a buffer, and a thread keeps a cache of them and a vector for each port.
         queues = len(setup.ports) * (setup.rx_queues + threads(setup)) if setup.uses_pci else 0
-        in_flight = len(setup.ports) * 256 * math.ceil(setup.frame_bytes / 2048)
+        queues += 2 * sum(1 for port in setup.ports.values() if port.socket and setup.hugepages)
+        in_flight = (len(setup.ports) + len(setup.guest_ports)) * 256 * math.ceil(setup.frame_bytes / 2048)
         needed = queues * DESCRIPTORS + threads(setup) * (512 + in_flight)
         sessions = sum(f.sessions for f in setup.features if isinstance(f, Acl | Nat44))
         interfaces = sum(f.count for f in setup.features if isinstance(f, SubInterface | VxlanTunnel | Ipsec))
@@ -175,7 +184,7 @@ def _acl(setup: DutSetup) -> list[str]:
 def startup_conf(setup: DutSetup, folder: str, name: str, crypto_functions: Sequence[str] = ()) -> str:
     """`folder` takes the sockets and `name` marks the shared memory, so that no other VPP is disturbed."""
     memory, workers = Memory.plan(setup), worker_cpus(setup)
-    page_size = "2M" if setup.uses_pci else "default"
+    page_size = "2M" if setup.hugepages else "default"
     stanzas = {
         "unix": ["nodaemon", "nosyslog", "nocolor", f"runtime-dir {folder}", f"cli-listen {folder}/cli.sock"],
         "api-segment": [f"prefix {name}"],

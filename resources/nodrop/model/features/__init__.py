@@ -10,12 +10,14 @@ from nodrop.model.features.filters import (
     Rule,
     SourceAllowList,
 )
-from nodrop.model.features.ip import Address, Nat44, Neighbor, Routes
+from nodrop.model.features.guests import GUEST_PORTS, GuestPort, MemifPort, TapPort, VhostPort
+from nodrop.model.features.ip import Address, Nat44, Neighbor, Routes, Vrf
 from nodrop.model.features.l2 import Bond, Bridge, CrossConnect, Mirror, Patch, StaticBridge, SubInterface
-from nodrop.model.features.tunnels import Ipsec, Lisp, Srv6Policy, Srv6Sid, VxlanTunnel
+from nodrop.model.features.tunnels import Ipsec, Lisp, Srv6Policy, Srv6Proxy, Srv6Sid, VxlanTunnel
 
 __all__ = [
     "FRAMES",
+    "GUEST_PORTS",
     "Acl",
     "Address",
     "Bond",
@@ -23,10 +25,12 @@ __all__ = [
     "CrossConnect",
     "DestinationFilter",
     "Feature",
+    "GuestPort",
     "Ipsec",
     "Lisp",
     "MacIpAcl",
     "MacIpRule",
+    "MemifPort",
     "Mirror",
     "Nat44",
     "Neighbor",
@@ -37,8 +41,12 @@ __all__ = [
     "Rule",
     "SourceAllowList",
     "Srv6Policy",
+    "Srv6Proxy",
     "Srv6Sid",
     "StaticBridge",
     "SubInterface",
+    "TapPort",
+    "VhostPort",
+    "Vrf",
     "VxlanTunnel",
 ]

@@ -8,6 +8,15 @@ from nodrop.model.features.base import Feature, IpAddress, IpInterface, IpNetwor
 
 
 @dataclass(frozen=True)
+class Vrf(Feature):
+    """Gives ports a routing table of their own, which holds the routes that lead out of them."""
+
+    title = "VRFs"
+    table: int
+    ports: tuple[PortName, ...]
+
+
+@dataclass(frozen=True)
 class Address(Feature):
     title = "IP addresses"
     port: PortName

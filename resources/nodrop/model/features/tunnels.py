@@ -93,3 +93,21 @@ class Srv6Sid(Feature):
     sid: IPv6Address
     behaviour: Literal["End", "End.PSP", "End.DX6"]
     via: Neighbor | None = None
+
+
+@dataclass(frozen=True)
+class Srv6Proxy(Feature):
+    """A local segment that sends packets to `via` for a guest that knows no SRv6, and takes them `back`.
+
+    End.AS strips the outer headers and makes new ones from `source` and `segments`. End.AD puts back
+    those that it last stripped. End.AM only swaps the destination.
+    """
+
+    title = "SRv6 proxies"
+    counts_frames = True
+    sid: IPv6Address
+    behaviour: Literal["End.AS", "End.AD", "End.AM"]
+    via: Neighbor
+    back: PortName
+    source: IPv6Address
+    segments: tuple[IPv6Address, ...]

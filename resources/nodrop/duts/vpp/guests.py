@@ -1,0 +1,72 @@
+"""Socket ports: a switch's to its guests, and a guest's own."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from nodrop.duts.base import DutSetup
+from nodrop.duts.vpp.api import Api
+from nodrop.hosts.host import wait_for
+from nodrop.model.errors import DutError
+from nodrop.model.features import GuestPort, MemifPort, PortName, VhostPort
+from nodrop.model.guest import GuestLink
+
+if TYPE_CHECKING:
+    from nodrop.duts.vpp.driver import Vpp
+
+_CONNECT_TIMEOUT_S = 60.0
+
+
+def add_socket(api: Api, setup: DutSetup, name: PortName, link: GuestLink) -> int:
+    """Make VPP's end of a link, and return its sw_if_index."""
+    if link.kind == "vhost":
+        index: int = api.call(
+            "create_vhost_user_if_v2",
+            is_server=link.server,
+            sock_filename=link.address,
+            use_custom_mac=True,
+            mac_address=link.mac,
+        )["sw_if_index"]
+    else:
+        socket = api.call("memif_socket_filename_add_del_v2", is_add=True, socket_filename=link.address)
+        index = api.call(
+            "memif_create_v2",
+            role=f"MEMIF_ROLE_API_{'MASTER' if link.server else 'SLAVE'}",
+            socket_id=socket["socket_id"],
+            rx_queues=link.queues,
+            tx_queues=link.queues,
+            ring_size=link.queue_size,
+            no_zero_copy=not setup.hugepages,
+            hw_addr=link.mac,
+        )["sw_if_index"]
+    api.call("sw_interface_set_interface_name", sw_if_index=index, name=name)
+    return index
+
+
+def guest_port(vpp: "Vpp", feature: GuestPort) -> None:
+    own_end = replace(vpp.offer(feature), server=True, mac=feature.mac)
+    index = add_socket(vpp.api, vpp.setup, feature.name, own_end)
+    vpp.api.call("sw_interface_set_mtu", sw_if_index=index, mtu=[vpp.setup.mtu, 0, 0, 0])
+    vpp.api.set_up([index])
+    vpp.name_ports(feature.name, [index])
+
+
+def await_links(vpp: "Vpp") -> None:
+    """A socket port has its queues only when it is connected, and polls them unless it is told not to."""
+    names = [*vpp.guest_links, *(side for side, port in vpp.setup.ports.items() if port.socket)]
+
+    def down() -> list[PortName]:
+        vpp.check_alive()
+        up = {
+            row["sw_if_index"] for row in vpp.api.query("sw_interface_dump") if "LINK_UP" in str(row["flags"])
+        }
+        return [name for name in names if vpp.indexes[name] not in up]
+
+    if names and not wait_for(lambda: not down(), _CONNECT_TIMEOUT_S):
+        raise DutError(
+            f"vpp on {vpp.host.name}: nothing connected to {', '.join(down())} in {_CONNECT_TIMEOUT_S:g} s."
+        )
+    for name in names if vpp.setup.shared_cpus else ():
+        vpp.api.call("sw_interface_set_rx_mode", sw_if_index=vpp.indexes[name], mode="RX_MODE_API_INTERRUPT")
+
+
+TRANSLATORS = {VhostPort: guest_port, MemifPort: guest_port}

@@ -1,0 +1,73 @@
+"""Service density: a matrix of service instances by network functions in each."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+from nodrop.model.errors import InputError
+from nodrop.scenarios.chains import serve
+from nodrop.scenarios.plan import Scenario
+from nodrop.scenarios.services import CONTAINER, VM
+
+MOST = 10  # instances, and functions in each
+
+Kind = Literal["vnf-chain", "cnf-chain", "cnf-pipeline"]
+
+_SERVICES = {
+    "vnf-chain": replace(VM, forwarder="l3fwd", routed=True),
+    "cnf-chain": replace(CONTAINER, routed=True),
+    "cnf-pipeline": replace(CONTAINER, shape="pipeline", routed=True),
+}
+_KINDS: dict[tuple[str, ...], Kind] = {
+    ("chain", "vhost"): "vnf-chain",
+    ("chain", "memif"): "cnf-chain",
+    ("pipe", "memif"): "cnf-pipeline",
+}
+_NAME = re.compile(r"eth-l2bd-([0-9]{1,4})(chain|pipe)-[0-9]+(vhost|memif)-([0-9]{1,6})(?:vm|dcr)-[a-z0-9]+")
+
+
+@dataclass(frozen=True)
+class Cell:
+    kind: Kind
+    instances: int
+    functions: int
+
+    @classmethod
+    def parse(cls, name: str) -> "Cell | None":
+        """None unless the name is exactly that of a cell, within the matrix or not."""
+        if not (match := _NAME.fullmatch(name)) or not (kind := _KINDS.get(match.group(2, 3))):
+            return None
+        cell = cls(kind, int(match[1]), int(match[4]) // max(1, int(match[1])))
+        return cell if cell.name == name else None
+
+    @property
+    def name(self) -> str:
+        rows, guests = self.instances, self.instances * self.functions
+        return {
+            "vnf-chain": f"eth-l2bd-{rows}chain-{2 * guests}vhost-{guests}vm-l3fwdip4",
+            "cnf-chain": f"eth-l2bd-{rows}chain-{2 * guests}memif-{guests}dcr-vppip4",
+            "cnf-pipeline": f"eth-l2bd-{rows}pipe-{2 * rows}memif-{guests}dcr-vppip4",
+        }[self.kind]
+
+    @property
+    def tag(self) -> str:
+        return f"{self.instances}R{self.functions}C"
+
+    def scenario(self) -> Scenario:
+        if not (1 <= self.instances <= MOST and 1 <= self.functions <= MOST):
+            raise InputError(
+                f"The density matrix has 1 to {MOST} instances of 1 to {MOST} functions, "
+                f"not {self.instances} of {self.functions}."
+            )
+        service = replace(_SERVICES[self.kind], instances=self.instances, functions=self.functions)
+        return Scenario(self.name, partial(serve, service, "bridge"), service=service)
+
+
+# The other cells are made when they are asked for.
+SCENARIOS = tuple(
+    Cell(kind, instances, functions).scenario()
+    for kind in _KINDS.values()
+    for instances in (1, 2)
+    for functions in (1, 2)
+)

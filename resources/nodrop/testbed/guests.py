@@ -1,0 +1,75 @@
+"""Starts guests on a running switch, and watches them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from nodrop.duts import Dut
+from nodrop.guests import RUNTIMES, Guest, GuestSetup
+from nodrop.hosts.cpus import CpuPlan
+from nodrop.hosts.host import Host, wait_for
+from nodrop.model.errors import LabError, UnsupportedError
+from nodrop.model.features import PortName
+from nodrop.model.guest import GuestLink
+
+_DYING_S = 3.0  # a guest's agent may fall silent before its process has ended
+
+
+def choose_runtime(hosts: Sequence[Host], names: Sequence[str]) -> type[Guest]:
+    """The first of these runtimes that every host has."""
+    reasons = []
+    for runtime in (RUNTIMES[name] for name in names):
+        if not (reason := next(filter(None, map(runtime.missing, hosts)), None)):
+            return runtime
+        reasons.append(reason)
+    raise UnsupportedError(" ".join(reasons))
+
+
+def make_guest(
+    switch: Dut,
+    runtime: type[Guest],
+    name: str,
+    links: Mapping[PortName, GuestLink],
+    cpus: CpuPlan,
+    program: str,
+    *,
+    round_robin: bool = False,
+    image: str | None = None,
+) -> Guest:
+    """A guest that is yet to start. `links` are its own ports, usually from `switch.guest_links`."""
+    setup = switch.setup
+    return runtime(
+        GuestSetup(
+            switch.host,
+            name,
+            setup.link_folder,
+            links,
+            cpus,
+            program,
+            setup.frame_bytes,
+            setup.uses_pci,
+            round_robin,
+            image,
+        )
+    )
+
+
+@contextmanager
+def blaming(guest: Guest) -> Iterator[None]:
+    """Commands in a guest that has died fail as a lost connection does. This tells the two apart."""
+    try:
+        yield
+    except LabError:
+        wait_for(guest.check_alive, _DYING_S)
+        raise
+
+
+def schedule_round_robin(dut: Dut) -> None:
+    """Give SCHED_RR to the threads that are pinned to a worker's CPU. It ends with them."""
+    if dut.process is None:
+        return
+    paths = dut.host.glob(f"/proc/{dut.process.pid}/task/*/status")
+    for path, status in zip(paths, dut.host.read_all(paths), strict=True):
+        pinned = re.search(r"^Cpus_allowed_list:\s*(\d+)$", status or "", re.MULTILINE)
+        if pinned and int(pinned[1]) in dut.setup.cpus.workers:
+            dut.host.run(["chrt", "--rr", "--pid", "1", path.split("/")[-2]])

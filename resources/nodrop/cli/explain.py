@@ -66,6 +66,24 @@ def _goal_lines(name: str, result: GoalResult) -> Iterator[str]:
         yield f"  Irregular: {result.irregular}"
 
 
+def _details(record: Record) -> Iterator[str]:
+    """Of the lab's faults, a study and a service."""
+    yield from (f"Fault of the lab: {fault}" for fault in record.faults)
+    if study := record.study:
+        yield from (f"{name}: {value}" for name, value in study.facts.items())
+        yield from study.findings + [f"Irregular: {study.irregular}"] * bool(study.irregular)
+    if record.identity.guest:
+        yield f"Guests: {record.identity.guest}"
+    if service := record.service:
+        for guest in service.guests:
+            facts = "".join(f", {name} {value}" for name, value in guest.facts.items())
+            yield f"{guest.node} {guest.name}: main CPU {guest.main_cpu}, workers {guest.worker_cpus}{facts}"
+            yield from (f"    {line}" for line in (guest.console or "").splitlines())
+        for cost in service.costs:
+            used = f"{cost.cpu_cores:.2f} cores and {cost.memory_mb:,.1f} MB"
+            yield f"{cost.node}'s switch with {cost.guests} guest(s) and no traffic: {used}"
+
+
 def _explain(record: Record) -> bool:
     """Returns whether the trials prove what the record says."""
     identity = record.identity
@@ -73,7 +91,10 @@ def _explain(record: Record) -> bool:
     lines += record.message.splitlines()
     lines += [f"  {FIGURES[key].label}: {FIGURES[key].text(value)}" for key, value in figures(record).items()]
     lines += [f"  Limited by: {record.limited_by}"] if record.limited_by else []
-    lines += ["", "Trials, in order:"] if record.trials else ["The record has no trials."]
+    lines += [f"  {line}" for line in _details(record)]
+    lines += (
+        ["", "Trials, in order:"] if record.trials else ["The record has no trials."] * (not record.study)
+    )
     lines += [f"{number:>5}  {describe(trial)}" for number, trial in enumerate(record.trials, 1)]
     problems = []
     if record.search and record.search.trials:

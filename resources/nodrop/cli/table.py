@@ -12,6 +12,7 @@ from rich.cells import cell_len
 from nodrop.model.record import Record
 from nodrop.results.figures import FIGURES, figures, irregular, measured
 from nodrop.results.summary import Reason, by_setup, outcomes, reasons
+from nodrop.results.sweeps import MARK, sweeps
 
 COLOURS = {"pass": 32, "fail": 31, "skip": 33}
 NAMED_TESTS = 3  # for each reason
@@ -36,12 +37,32 @@ def print_table(records: Iterable[Record], file: TextIO | None = None) -> None:
         for reason in reasons(group):
             lines += _reason(reason, width)
         lines.append(", ".join(f"{count} {word}" for word, count in outcomes(group).items()) + ".")
-        if any(map(figures, group)):
+        if guests := dict.fromkeys(filter(None, (record.identity.guest for record in group))):
+            lines += _wrap(f"Guests: {'; '.join(guests)}.", width)
+        if any(figures(record) and not record.study for record in group):
             lines.append("Rates are totals of all directions.")
         lines += _wrap(setup.caveat or "", width)
         blocks.append("\n".join(lines))
+    _write("\n\n".join(blocks) or "No results.", file)
+
+
+def print_sweeps(records: Iterable[Record]) -> None:
+    """Each study's figures, by its axes."""
+    width, lines = _width(sys.stdout), []
+    for sweep in sweeps(records):
+        # Each cell leaves room for a mark, so that the digits line up.
+        rows = [[printable(c) + " " * (c[-1:] != "*") for c in row] for row in sweep.table()]
+        sizes = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        lines += ["", *_wrap(sweep.title + " [virtual lab]" * sweep.virtual, width), printable(sweep.caption)]
+        for name, *cells in rows:
+            padded = (cell.rjust(size) for cell, size in zip(cells, sizes[1:], strict=True))
+            lines.append(" ".join([name.ljust(sizes[0]), *padded]).rstrip())
+        lines += [line for text in [MARK] * sweep.marked + sweep.findings for line in _wrap(text, width)]
+    _write("\n".join(lines), sys.stdout)
+
+
+def _write(text: str, file: TextIO) -> None:
     encoding = getattr(file, "encoding", None) or "utf-8"
-    text = "\n\n".join(blocks) or "No results."
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=file)
 
 

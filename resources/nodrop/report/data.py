@@ -53,8 +53,8 @@ class Rig(NamedTuple):
 
 
 def name_of(key: Key) -> str:
-    """Other tools' names may lack the frame size or the cores that tell two tests apart."""
-    parts = (key.frame_size, key.cores and f"{key.cores}c")
+    """Other tools' names may lack the frame size or the cores that tell two tests apart. No name has the guests."""
+    parts = (key.frame_size, key.cores and f"{key.cores}c", key.guest and f"[{key.guest}]")
     return " ".join([key.test, *(part for part in parts if part and part.lower() not in key.test.lower())])
 
 

@@ -11,9 +11,11 @@ from nodrop.report import graphs, overviews
 from nodrop.report.blocks import Block, Cell, Note, Plot, Row, Table
 from nodrop.report.data import Rig, Store, Test, builds_of, name_of
 from nodrop.report.render import ABSENT, milliseconds, number
+from nodrop.report.studies import sweep_graph
 from nodrop.report.style import PALETTE, Graph, titled
 from nodrop.results.figures import FIGURES, LATENCY_LOADS
 from nodrop.results.stats.series import natural
+from nodrop.results.sweeps import MARK, sweeps
 
 T = TypeVar("T")
 ROWS_A_GRAPH = 14
@@ -22,6 +24,9 @@ THROUGHPUTS = (
     "pdr_pps",
     "mrr_pps",
     "received_pps",
+    "production_pps",
+    "saturation_pps",
+    "transactions_per_s",
     "bandwidth_gbps",
     "connections_per_s",
     "requests_per_s",
@@ -203,7 +208,22 @@ def density(scope: Scope) -> list[Block]:
             title = f"{FIGURES[figure].label} of {family}"
             blocks += scope.plot(overviews.density(cells, figure, scope.rig.virtual), title)
             if any(marked for _, marked in cells.values()):
-                blocks.append(Note("* Irregular, or limited by the generator or the link."))
+                blocks.append(Note(MARK))
+    return blocks
+
+
+def studies(scope: Scope) -> list[Block]:
+    newest = scope.newest()
+    tests = {record.id: test for test, record in newest}
+    blocks: list[Block] = []
+    for sweep in sweeps(
+        (record for _, record in newest), lambda record, figure: fmean(tests[record.id].values(figure))
+    ):
+        (first, *heads), *rows = sweep.table()
+        blocks += scope.plot(sweep_graph(sweep), sweep.title)
+        lines = [Row(sweep.caption, None, list(map(Cell, cells)), name=name) for name, *cells in rows]
+        blocks.append(Table([first, *(f">{head}" for head in heads)], lines))
+        blocks += map(Note, [MARK] * sweep.marked + sweep.findings)
     return blocks
 
 
@@ -276,5 +296,10 @@ KINDS: dict[str, tuple[str, Callable[[Scope], list[Block]], str]] = {
         "Service density",
         density,
         "The mean rate by the number of service instances, and of network functions in each.",
+    ),
+    "studies": (
+        "Traffic between endpoints",
+        studies,
+        "The mean of each point's runs. An open point was irregular in its last run, or not limited by the DUT.",
     ),
 }

@@ -11,7 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from nodrop import __version__
 from nodrop.model.record import Record
 from nodrop.report import graphs
-from nodrop.results import figures, summary
+from nodrop.report.studies import sweep_graph
+from nodrop.results import figures, summary, sweeps
 from nodrop.results.store import started_utc
 
 PLOTLY = "plotly.min.js"
@@ -65,6 +66,7 @@ def _templates() -> Environment:
     templates.globals.update(
         figures=figures, summary=summary, graphs=graphs, facts=facts, version=__version__, plotly=PLOTLY
     )
+    templates.globals.update(sweeps=sweeps, sweep_graph=sweep_graph)
     return templates
 
 
@@ -78,6 +80,7 @@ def facts(records: list[Record]) -> dict[str, list[str]]:
             ("Nodes", lab.nodes),
             ("NIC", record.identity.nic),
             ("NIC driver", record.identity.driver),
+            ("Guests", record.identity.guest),
             *((f"{node} {key}", value) for node, host in lab.hosts.items() for key, value in host.items()),
         ]
         for name, value in pairs:

@@ -15,9 +15,12 @@ class Figure(NamedTuple):
 
     higher_is_better: bool = True
 
-    def text(self, value: float) -> str:
+    def number(self, value: float) -> str:
         decimals = {"pps": 0 if value >= 100 else 1, "frames": 0, "%": 3, "Gbit/s": 3}.get(self.unit, 1)
-        return f"{value:,.{decimals}f} {self.unit}"
+        return f"{value:,.{decimals}f}"
+
+    def text(self, value: float) -> str:
+        return f"{self.number(value)} {self.unit}"
 
 
 FIGURES = {

@@ -2,10 +2,12 @@
 
 from nodrop.model.errors import unknown
 from nodrop.testbed.studies.base import Study, Values
+from nodrop.testbed.studies.crr import Crr
+from nodrop.testbed.studies.http import Http
 
 __all__ = ["STUDIES", "Study", "Values", "find_study"]
 
-_ALL: tuple[type[Study], ...] = ()
+_ALL: tuple[type[Study], ...] = (Crr, Http)
 STUDIES = {study.name: study for study in _ALL}
 
 

@@ -1,0 +1,44 @@
+"""The graph of a study's sweep."""
+
+from itertools import cycle
+
+from nodrop.report.style import PALETTE, Graph, axis, graph, text
+from nodrop.results.figures import FIGURES
+from nodrop.results.sweeps import Sweep
+
+_STYLES = (("solid", "circle"), ("dash", "square"), ("dot", "diamond"), ("dashdot", "triangle-up"))
+
+
+def sweep_graph(sweep: Sweep) -> Graph:
+    """A colour for each value of the lines' axis, and a kind of line for each set-up. A marked point is open."""
+    figure, xs = FIGURES[sweep.figure], sweep.xs
+    styles = dict(zip(dict.fromkeys(line.setup for line in sweep.lines), cycle(_STYLES)))
+    by_value = len({line.value for line in sweep.lines}) > 1
+    kinds = [line.value if by_value else line.setup for line in sweep.lines]
+    colours = dict(zip(dict.fromkeys(kinds), cycle(PALETTE)))
+    traces = []
+    for (line, entries), kind in zip(sweep.lines.items(), kinds, strict=True):
+        dash, symbol = styles[line.setup]
+        points = [(place, entries[x]) for place, x in enumerate(xs) if x in entries]
+        traces.append(
+            {
+                "name": text(f"{sweep.line_label}: {line.value}" if line.value else line.setup),
+                "legendgroup": text(line.setup),
+                "legendgrouptitle": {"text": text(line.setup) if line.value else ""},
+                "mode": "lines+markers",
+                "x": [place for place, _ in points],
+                "y": [entry.value for _, entry in points],
+                "line": {"color": colours[kind], "dash": dash, "width": 1.6},
+                "marker": {"size": 8, "symbol": [symbol + "-open" * entry.marked for _, entry in points]},
+                "hovertext": [figure.text(entry.value) for _, entry in points],
+                "hovertemplate": "%{hovertext}<extra></extra>",
+            }
+        )
+    ticks = {"tickvals": list(range(len(xs))), "ticktext": [text(str(x)) for x in xs]}
+    return graph(
+        traces,
+        height=max(360, 100 + 20 * len(traces) + 30 * len(styles)),
+        xaxis=axis(text(sweep.x_label), range=[-0.3, len(xs) - 0.7], zeroline=False, **ticks),
+        yaxis=axis(f"{figure.label} ({figure.unit})", sweep.virtual),
+        legend={"x": 1.01, "y": 1, "groupclick": "toggleitem"},
+    )

@@ -1,0 +1,89 @@
+"""The records of studies, laid out by their axes for a table or a graph."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+from nodrop.model.record import Record
+from nodrop.results.figures import FIGURES, irregular
+
+MARK = "* Irregular, or limited by the generator or the link."
+
+
+class Line(NamedTuple):
+    setup: str  # all that must never be pooled: the DUT, its driver, the tool, the guests and the build
+    value: str  # of the axis that tells a set-up's lines apart; empty if there is none
+
+
+@dataclass
+class Entry:
+    runs: list[float] = field(default_factory=list)
+    marked: bool = False
+
+    @property
+    def value(self) -> float:
+        return fmean(self.runs)
+
+
+@dataclass
+class Sweep:
+    title: str
+    figure: str  # a key of FIGURES
+    x_label: str
+    line_label: str
+    virtual: bool
+    lines: dict[Line, dict[int | str, Entry]] = field(default_factory=dict)
+    findings: list[str] = field(default_factory=list)
+
+    @property
+    def xs(self) -> list[int | str]:
+        """Numbers ascend, and words keep their order."""
+        found = dict.fromkeys(x for entries in self.lines.values() for x in entries)
+        return sorted(found, key=lambda x: (0, x) if isinstance(x, int) else (1, 0))
+
+    @property
+    def marked(self) -> bool:
+        return any(entry.marked for entries in self.lines.values() for entry in entries.values())
+
+    @property
+    def caption(self) -> str:
+        return f"{FIGURES[self.figure].label} ({FIGURES[self.figure].unit}) by {self.x_label.lower()}"
+
+    def table(self) -> list[list[str]]:
+        """The heads, then a row for each line."""
+        xs, figure = self.xs, FIGURES[self.figure]
+        rows = [["Set-up", self.line_label, *map(str, xs)]]
+        for line, entries in self.lines.items():
+            cells = {x: figure.number(entry.value) + "*" * entry.marked for x, entry in entries.items()}
+            rows.append([*line, *(cells.get(x, "-") for x in xs)])
+        return rows if self.line_label else [[row[0], *row[2:]] for row in rows]
+
+
+def _setup(record: Record) -> str:
+    who = record.identity
+    dut = f"{who.dut} ({who.driver})" if who.driver else who.dut
+    return ", ".join(filter(None, [dut, who.generator, who.guest, record.build and f"build {record.build}"]))
+
+
+def sweeps(records: Iterable[Record], value_of: Callable[[Record, str], float] | None = None) -> list[Sweep]:
+    """Of passed tests only. The runs of a point make its mean."""
+    found: dict[object, Sweep] = {}
+    for record in records:
+        study, lab = record.study, record.environment
+        figure = next(iter(study.figures), "") if study else ""
+        if not (study and study.point and figure in FIGURES and record.status == "pass"):
+            continue
+        *others, (x_label, x) = study.point.items()
+        line_label, line_value = others.pop() if others else ("", "")
+        place = ", ".join(
+            [*(f"{label.lower()}: {value}" for label, value in others), record.identity.testbed]
+        )
+        title = f"{study.title} ({place})"
+        key = (title, figure, x_label, line_label, record.identity.nic, lab.virtual, lab.cable_limit_pps)
+        sweep = found.setdefault(key, Sweep(title, figure, x_label, line_label, lab.virtual))
+        entry = sweep.lines.setdefault(Line(_setup(record), str(line_value)), {}).setdefault(x, Entry())
+        entry.runs.append(value_of(record, figure) if value_of else study.figures[figure])
+        entry.marked |= bool(irregular(record)) or record.limited_by in ("generator", "link")
+        sweep.findings += [f"{record.test} on {record.identity.dut}: {text}" for text in study.findings]
+    return list(found.values())

@@ -40,7 +40,10 @@ def _notes(trend: Trend) -> list[str]:
     for change in trend.changes:
         began = f", begun between {change.earliest} and {change.latest}" * (change.earliest != change.latest)
         limited = "; a level is the generator's, not the DUT's" * change.limited
-        notes.append(f"{change.kind} of {percent(change.size)} at build {change.build}{began}{limited}")
+        drift = "; the testbed changed then too" * change.testbed_changed
+        notes.append(
+            f"{change.kind} of {percent(change.size)} at build {change.build}{began}{limited}{drift}"
+        )
     if 0 < len(trend.builds) < LEAST_POINTS:
         notes.append(f"a trend needs {LEAST_POINTS} builds; 'nodrop compare' judges two")
     if trend.last_is_outlier:
@@ -73,5 +76,11 @@ def main(args: argparse.Namespace) -> int:
         for trend in group:
             for note in _notes(trend):
                 show(f"* {trend.key.test}: {note}.")
+        for note in dict.fromkeys(
+            f"* The testbed changed at build {change.build}: {change}."
+            for trend in group
+            for change in trend.testbed_changes
+        ):
+            show(note)
         show()
     return 0

@@ -1,6 +1,7 @@
 """Takes a port for a test, as a Linux interface or bound to a DPDK driver, and gives it back."""
 
 import json
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from pathlib import PurePosixPath
 from typing import Any
@@ -12,7 +13,9 @@ from nodrop.model.topology import Port
 _PCI = "/sys/bus/pci"
 _NETDEV_TIMEOUT_S = 10.0
 # DPDK works through these kernel drivers instead of replacing them.
-_BIFURCATED = ("mlx4_core", "mlx5_core")
+BIFURCATED = ("mlx4_core", "mlx5_core")
+
+Link = dict[str, Any]  # an interface, as `ip -json address show` describes it
 
 
 def _device(port: Port) -> str:
@@ -33,19 +36,29 @@ def _netdev(host: Host, port: Port) -> str | None:
     return PurePosixPath(paths[0]).name if paths else None
 
 
-def _link(host: Host, port: Port, name: str) -> dict[str, Any]:
+def reliance(links: Sequence[Link], link: Link, scopes: Collection[str] = ("global",)) -> str | None:
+    """Why the host may rely on an interface: an address, bond or bridge, on it or on a VLAN above it."""
+    users = [link]
+    for user in users:
+        users += [other for other in links if other.get("link") == user["ifname"] and other not in users]
+    for user in users:
+        through = "" if user is link else f" through {user['ifname']}"
+        if addresses := [info["local"] for info in user["addr_info"] if info.get("scope") in scopes]:
+            return f"has the address {addresses[0]}{through}"
+        # The ends of a veth pair name each other. A bridge at the far end is just a cable's other side.
+        if "master" in user and user["ifname"] != link.get("link"):
+            return f"is part of {user['master']}{through}"
+    return None
+
+
+def _link(host: Host, port: Port, name: str) -> Link:
     """The interface's state. One that the host itself relies on, as it may for this login, is refused."""
-    links: list[dict[str, Any]] = json.loads(host.query("ip", "-json", "address", "show"))
+    links: list[Link] = json.loads(host.query("ip", "-json", "address", "show"))
     link = next((link for link in links if link.get("ifname") == name), None)
     if link is None:
         names = ", ".join(link["ifname"] for link in links if "ifname" in link)
         raise LabError(f"{port}: the host has no interface '{name}'. It has {names}.")
-    users = [link, *(other for other in links if other.get("link") == name)]
-    addresses = [
-        info["local"] for user in users for info in user["addr_info"] if info.get("scope") == "global"
-    ]
-    if addresses or "master" in link:
-        use = f"has the address {addresses[0]}" if addresses else f"is part of {link['master']}"
+    if use := reliance(links, link):
         raise LabError(f"{port}: {name} {use}, so the host may rely on it. Free it, or name another port.")
     return link
 
@@ -76,6 +89,9 @@ def bind(host: Host, stack: ExitStack, port: Port, driver: str) -> None:
         return
     if name := _netdev(host, port):
         _link(host, port, name)
+    # Its virtual functions go when its driver does.
+    for path in host.glob(f"{_device(port)}/virtfn*/net/*"):
+        _link(host, port, PurePosixPath(path).name)
     if not host.resolve(f"{_PCI}/drivers/{driver}"):
         host.run(["modprobe", driver])
     address, override = str(port.pci_address), f"{_device(port)}/driver_override"
@@ -84,17 +100,18 @@ def bind(host: Host, stack: ExitStack, port: Port, driver: str) -> None:
         host.write(f"{_PCI}/drivers/{before}/unbind", address)
     host.undo_by_write(stack, override, "\n")
     host.write(override, driver)
-    host.write(f"{_PCI}/drivers_probe", address)
-    if bound_driver(host, port) != driver:
-        hint = " vfio-pci needs the IOMMU: boot with iommu=pt intel_iommu=on." if driver == "vfio-pci" else ""
-        raise LabError(f"{port}: the driver {driver} did not take the device. See dmesg.{hint}")
-    host.undo_by_write(stack, f"{_PCI}/drivers/{driver}/unbind", address)
+    hint = " vfio-pci needs the IOMMU: boot with iommu=pt intel_iommu=on." if driver == "vfio-pci" else ""
+    with host.attempt(stack) as undo:
+        host.undo_by_write(undo, f"{_PCI}/drivers/{driver}/unbind", address)
+        host.write(f"{_PCI}/drivers_probe", address)
+        if bound_driver(host, port) != driver:
+            raise LabError(f"{port}: the driver {driver} did not take the device. See dmesg.{hint}")
 
 
 def take_for_dpdk(host: Host, stack: ExitStack, port: Port, mtu: int) -> str:
     """Make a PCI port usable by DPDK. Returns the kernel driver that it then has."""
     driver = port.driver or bound_driver(host, port)
-    if driver in _BIFURCATED:
+    if driver in BIFURCATED:
         take_interface(host, stack, port, mtu)
         return driver
     bind(host, stack, port, host.node.uio_driver)

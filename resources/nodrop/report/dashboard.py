@@ -1,9 +1,12 @@
 """The trend dashboard."""
 
+from textwrap import wrap
+
 from nodrop.report import overviews
 from nodrop.report.blocks import (
     Block,
     Cell,
+    Facts,
     Heading,
     Note,
     Page,
@@ -16,7 +19,7 @@ from nodrop.report.blocks import (
 )
 from nodrop.report.data import Rig, name_of
 from nodrop.report.render import ABSENT
-from nodrop.report.style import titled
+from nodrop.report.style import QUIET, Graph, text, titled
 from nodrop.results.figures import FIGURES
 from nodrop.results.stats import Change, Trend
 from nodrop.results.stats.series import natural
@@ -25,14 +28,45 @@ from nodrop.results.stats.trend import LONG_TERM_BUILDS, SHORT_TERM_BUILDS
 LEAST_BUILDS = 3
 MOST_GRAPHS = 24
 MOST_CHANGES = 100
+HOVER_COLUMNS = 80
 CHANGE_COLUMNS = ["Test", "Figure", ">Change", "Kind", "First seen in", "Began in", "Last build before"]
 _TONES = {"regression": "slower", "progression": "faster"}
+
+
+def _with_testbed_changes(graph: Graph, trend: Trend) -> Graph:
+    """A dashed line before the first build on the changed testbed, and a mark that tells what changed."""
+    told: dict[int, list[str]] = {}
+    for change in trend.testbed_changes:
+        told.setdefault(change.position, []).extend(map(text, wrap(str(change), HOVER_COLUMNS)))
+    if told:
+        places = [position - 0.5 for position in told]
+        line = {
+            "type": "line",
+            "yref": "paper",
+            "y0": 0,
+            "y1": 1,
+            "line": {"color": QUIET, "dash": "dash", "width": 1},
+        }
+        graph["layout"]["shapes"] += [line | {"x0": x, "x1": x} for x in places]
+        graph["data"].append(
+            {
+                "name": "Testbed changed",
+                "mode": "markers",
+                "x": places,
+                "y": [max(trend.values) + 0.02 * abs(max(trend.values))] * len(places),
+                "marker": {"color": QUIET, "size": 10, "symbol": "diamond"},
+                "hovertext": ["<br>".join(lines) for lines in told.values()],
+                "hovertemplate": "%{hovertext}<extra></extra>",
+            }
+        )
+    return graph
 
 
 def plot(trend: Trend) -> list[Block]:
     if trend.figure is None or len(trend.builds) < 2:
         return []
-    return [Plot(titled(overviews.trend(trend, trend.figure), name_of(trend.key), Rig.of(trend.key).title))]
+    graph = _with_testbed_changes(overviews.trend(trend, trend.figure), trend)
+    return [Plot(titled(graph, name_of(trend.key), Rig.of(trend.key).title))]
 
 
 def is_recent(trend: Trend, change: Change) -> bool:
@@ -60,7 +94,7 @@ def change_rows(trends: list[Trend], recent: bool = False) -> list[Row]:
                 Cell(" to ".join(dict.fromkeys((change.earliest, change.latest)))),
                 Cell(change.last_before),
             ],
-            ["generator-limited"] * change.limited,
+            ["generator-limited"] * change.limited + ["testbed changed"] * change.testbed_changed,
             {
                 "figure": trend.figure,
                 **{name: value for name, value in vars(change).items() if name != "position"},
@@ -69,6 +103,16 @@ def change_rows(trends: list[Trend], recent: bool = False) -> list[Row]:
         for trend, change in found
         if trend.figure
     ]
+
+
+def _testbed_changes(trends: list[Trend]) -> list[Block]:
+    """By testbed and build, the oldest first."""
+    builds: dict[tuple[str, str], dict[str, None]] = {}
+    found = [(trend, change) for trend in trends for change in trend.testbed_changes]
+    for trend, change in sorted(found, key=lambda pair: pair[0].times[pair[1].position]):
+        builds.setdefault((str(trend.key.testbed), change.build), {})[str(change)] = None
+    facts = {f"{testbed}, build {build}": "; ".join(told) for (testbed, build), told in builds.items()}
+    return [Heading("Changes of testbeds"), Facts(facts)] if facts else []
 
 
 def _gain(trend: Trend, fraction: float | None) -> float:
@@ -145,6 +189,7 @@ def page(every: list[Trend]) -> Page:
     ]
     if changes := change_rows(trends):
         blocks += [Heading("Changes"), Table(CHANGE_COLUMNS, changes, "trend-changes", MOST_CHANGES)]
+    blocks += _testbed_changes(trends)
     ordered = sorted(
         trends,
         key=lambda t: (not t.changes, not t.last_is_outlier, _gain(t, t.short_term), _gain(t, t.long_term)),
@@ -163,7 +208,8 @@ def page(every: list[Trend]) -> Page:
         blocks += [
             Heading("Graphs"),
             Note(
-                f"A ring marks the first build of a new level, and a band the builds in which it may have begun.{rest}"
+                f"A ring marks the first build of a new level, and a band the builds in which it may have begun."
+                f" A dashed line marks a change of the testbed.{rest}"
             ),
             *(block for trend in drawn for block in plot(trend)),
         ]

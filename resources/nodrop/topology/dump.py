@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from nodrop.model.topology import Login, Node, Port, Secret, Topology, TrexSettings
+from nodrop.model.topology import Login, Node, OtgSettings, Port, Secret, Topology, TrexSettings
 from nodrop.topology.load import FORMAT_VERSION
 from nodrop.topology.section import ENV_REFERENCE
 
@@ -17,6 +17,7 @@ def dump_topology(topology: Topology) -> str:
         name=topology.name,
         virtual=topology.virtual or None,
         cable_limit=topology.cable_limit_pps,
+        shares=topology.shares,
     )
     document = {"metadata": metadata, "nodes": {node.name: _node(node) for node in topology.nodes}}
     # A folded line would look like a value that swallowed the next key.
@@ -27,8 +28,12 @@ def _given(**values: object) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
+def _changed(settings: TrexSettings | OtgSettings) -> dict[str, Any] | None:
+    defaults = asdict(type(settings)())
+    return {key: value for key, value in asdict(settings).items() if value != defaults[key]} or None
+
+
 def _node(node: Node) -> dict[str, Any]:
-    trex = {key: value for key, value in asdict(node.trex).items() if value != getattr(TrexSettings, key)}
     return _given(
         type=node.type,
         subtype=node.subtype,
@@ -38,7 +43,8 @@ def _node(node: Node) -> dict[str, Any]:
         uio_driver=None if node.uio_driver == Node.uio_driver else node.uio_driver,
         cpus=None if node.cpus is None else ",".join(map(str, node.cpus)),
         programs=dict(node.programs) or None,
-        trex=trex or None,
+        trex=_changed(node.trex),
+        otg=_changed(node.otg),
         cryptodev={d.name: _given(**asdict(d) | {"name": None}) for d in node.crypto_devices} or None,
         interfaces={port.name: _port(port) for port in node.ports},
     )
@@ -69,6 +75,10 @@ def _secret(secret: Secret | None) -> str | dict[str, str] | None:
     return {"value": literal} if ENV_REFERENCE.fullmatch(literal) else literal
 
 
+def _speed(speed_bps: float | None) -> str | float | None:
+    return f"{speed_bps // 1e9:.0f}G" if speed_bps and speed_bps % 1e9 == 0 else speed_bps
+
+
 def _port(port: Port) -> dict[str, Any]:
     return _given(
         link=port.link,
@@ -77,5 +87,6 @@ def _port(port: Port) -> dict[str, Any]:
         mac_address=port.mac,
         driver=port.driver,
         model=port.model,
-        speed=port.speed_bps,
+        speed=_speed(port.speed_bps),
+        location=port.location,
     )

@@ -29,6 +29,7 @@ class Key(NamedTuple):
     method: str | None = None
     virtual: bool | None = None
     cable_limit_pps: float | None = None
+    guest: str | None = None
 
 
 KEYS = Key._fields
@@ -55,7 +56,7 @@ def natural(label: str) -> list[tuple[int, str]]:
 
 def completed(keys: pd.DataFrame, passed: NDArray[np.bool_]) -> pd.DataFrame:
     """A test that ends early never learns these keys, so it takes them from its runs that did."""
-    late = [name for name in ("driver", "frame_size", "cores", "method") if name in keys]
+    late = [name for name in ("driver", "frame_size", "cores", "method", "guest") if name in keys]
     if passed.all() or not late:
         return keys
     alike = keys.groupby([name for name in keys if name not in late], dropna=False, observed=True)

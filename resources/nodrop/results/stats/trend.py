@@ -1,5 +1,6 @@
 """The history of each series: its levels, and the builds at which they changed."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,6 +14,7 @@ import pandas as pd
 from nodrop.model.errors import unknown
 from nodrop.results.figures import FIGURES
 from nodrop.results.stats import changepoints, rule
+from nodrop.results.stats.drift import TestbedChange, differences
 from nodrop.results.stats.series import Key, Series, labels, natural, split
 from nodrop.results.stats.verdict import mostly
 
@@ -38,6 +40,7 @@ class Change:
     last_before: str  # the last build that is surely of the old level
     position: int
     limited: bool  # the generator set one of the levels, so the DUT's change may be another
+    testbed_changed: bool = False  # in the builds in which it began, so the DUT may not be the cause
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Trend:
     short_term: float | None  # the present level against that of SHORT_TERM_BUILDS ago
     long_term: float | None  # against the best level of the last LONG_TERM_BUILDS
     last_is_outlier: bool  # a dip or the start of a change: the next build will tell
+    testbed_changes: tuple[TestbedChange, ...] = ()
 
     @property
     def generator_limited(self) -> bool:
@@ -71,6 +75,7 @@ class Trend:
             "long_term": self.long_term,
             "last_is_outlier": self.last_is_outlier,
             "generator_limited": self.generator_limited,
+            "testbed_changes": [change.row() for change in self.testbed_changes],
             **self.key._asdict(),
         }
 
@@ -86,6 +91,8 @@ def trends(frame: pd.DataFrame, method: str = "changepoint", figure: str | None 
     names = [str(name) for name in uniques]
     rank = np.argsort(sorted(range(len(names)), key=lambda code: natural(names[code])))
     started = pd.to_datetime(frame["started"], utc=True, format="ISO8601").dt.tz_localize(None).to_numpy()
+    hosts, texts = pd.factorize(frame["hosts"]) if "hosts" in frame else (np.full(len(frame), -1), [])
+    facts = [str(text) for text in texts]
     result = []
     for series in found:
         builds: dict[str, list[int]] = {}
@@ -93,11 +100,33 @@ def trends(frame: pd.DataFrame, method: str = "changepoint", figure: str | None 
         for at in np.lexsort((rank[own_codes], own_times)).tolist():
             builds.setdefault(names[own_codes[at]], []).append(at)
         times = pd.DatetimeIndex(own_times, tz="UTC").to_pydatetime().tolist()
-        result.append(_trend(series, builds, times, method))
+        own_hosts = hosts[series.rows]
+        known = np.flatnonzero((own_hosts >= 0) & np.isfinite(series.values))
+        runs = [
+            (at, facts[own_hosts[at]]) for at in known[np.argsort(own_times[known], kind="stable")].tolist()
+        ]
+        result.append(_trend(series, builds, times, method, runs))
     return result
 
 
-def _trend(series: Series, rows: dict[str, list[int]], times: list[datetime], method: str) -> Trend:
+def _testbed_changes(
+    rows: dict[str, list[int]], times: list[datetime], hosts: list[tuple[int, str]]
+) -> Iterator[TestbedChange]:
+    """At the first build that is new since then, or else at the old one that was run again."""
+    for at, *difference in differences(hosts):
+        builds, firsts = list(rows), [times[ats[0]] for ats in rows.values()]
+        if (position := bisect_left(firsts, times[at])) == len(builds) or firsts[position] == times[at]:
+            position = next(place for place, ats in enumerate(rows.values()) if at in ats)
+        yield TestbedChange(builds[position], position, *difference)
+
+
+def _trend(
+    series: Series,
+    rows: dict[str, list[int]],
+    times: list[datetime],
+    method: str,
+    hosts: list[tuple[int, str]],
+) -> Trend:
     every, finite, flags = (
         series.values.tolist(),
         np.isfinite(series.values).tolist(),
@@ -112,6 +141,8 @@ def _trend(series: Series, rows: dict[str, list[int]], times: list[datetime], me
     edges = [0, *(step.at for step in fit.steps), len(values)] if values else []
     segments = [Segment(a, b, level) for (a, b), level in zip(pairwise(edges), fit.levels, strict=True)]
 
+    drift = tuple(_testbed_changes(measured, times, hosts))
+
     def changes() -> Iterator[Change]:
         for step, (old, now) in zip(fit.steps, pairwise(segments), strict=True):
             yield Change(
@@ -123,6 +154,7 @@ def _trend(series: Series, rows: dict[str, list[int]], times: list[datetime], me
                 last_before=builds[step.earliest - 1],
                 position=step.at,
                 limited=any(mostly(limited[part.start : part.stop]) for part in (old, now)),
+                testbed_changed=any(step.earliest <= one.position <= step.latest for one in drift),
             )
 
     enough = len(values) >= changepoints.LEAST_POINTS
@@ -142,6 +174,7 @@ def _trend(series: Series, rows: dict[str, list[int]], times: list[datetime], me
         short_term=_fraction(short[-1], short[0]) if enough else None,
         long_term=_fraction(long[-1], max(long) if higher else min(long)) if enough else None,
         last_is_outlier=fit.last_is_outlier,
+        testbed_changes=drift,
     )
 
 

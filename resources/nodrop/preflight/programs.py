@@ -1,0 +1,134 @@
+"""Checks of the programs on a host: those that tests need, and those that would disturb them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nodrop.generators.trex.install import locate
+from nodrop.hosts.host import Host
+from nodrop.model.errors import LabError
+from nodrop.preflight.findings import Patient, Severity, Sign
+
+
+class Program(NamedTuple):
+    name: str
+    package: str
+    version_flag: str | None = "--version"
+    places: tuple[str, ...] = ()
+    marker: str = ""  # a word that its version must have
+
+
+_ALWAYS = (Program("python3", "python3"), Program("ip", "iproute2", "-V"), Program("lscpu", "util-linux"))
+_OVS_TOOLS = tuple(Program(name, "openvswitch-switch") for name in ("ovsdb-server", "ovs-vsctl", "ovs-ofctl"))
+_DPDK_DAEMON = "/usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
+_PLAIN_DAEMON = "/usr/lib/openvswitch-switch/ovs-vswitchd"
+_NEEDS = {
+    "vpp": (Program("vpp", "vpp"),),
+    "ovs-dpdk": (
+        Program("ovs-vswitchd", "openvswitch-switch-dpdk", places=(_DPDK_DAEMON,), marker="DPDK"),
+        *_OVS_TOOLS,
+    ),
+    "ovs": (Program("ovs-vswitchd", "openvswitch-switch", places=(_PLAIN_DAEMON,)), *_OVS_TOOLS),
+    "testpmd": (Program("dpdk-testpmd", "dpdk-dev", None),),
+    "l3fwd": (Program("dpdk-l3fwd", "dpdk-doc, libdpdk-dev, gcc and pkgconf", None),),
+    "linux": (Program("nft", "nftables"), Program("ethtool", "ethtool")),
+}
+_L3FWD_SOURCE = "/usr/share/dpdk/examples/l3fwd/Makefile"
+_DATA_PLANES = re.compile(r"vpp(_main)?|ovs-vswitchd.*|(dpdk-)?(testpmd|l3fwd).*|_t-rex-64.*")
+
+
+def _l3fwd_source(host: Host) -> str | None:
+    if host.resolve(_L3FWD_SOURCE) and host.find_program("cc") and host.find_program("pkg-config"):
+        return f"to be compiled for DPDK {host.query('pkg-config', '--modversion', 'libdpdk').strip()}"
+    return None
+
+
+def _packaged(host: Host, path: str) -> str:
+    """The path, with its package's version where dpkg knows it."""
+    if host.find_program("dpkg-query"):
+        owner = host.run(["dpkg-query", "--search", path], check=False, quiet=True).stdout.partition(":")[0]
+        if owner and " " not in owner:
+            return f"{path} of {' '.join(host.query('dpkg-query', '--show', owner).split())}"
+    return path
+
+
+def _version(host: Host, program: Program) -> str:
+    """Raises LabError for one that is missing or does not run."""
+    named = host.node.programs.get(program.name)
+    if not (path := host.find_program(program.name, *program.places)):
+        if program.name == "dpdk-l3fwd" and not named and (source := _l3fwd_source(host)):
+            return source
+        raise LabError(f"'{program.name}' is missing{f' at {named}' if named else ''}")
+    env = {}
+    if program.name == "vpp":
+        # An older one would take the option for its configuration, and start.
+        if host.run(["grep", "-qF", "-e", "--version", path], check=False, quiet=True).status:
+            return _packaged(host, path)
+        # Unpacked packages have no path to their own libraries built in.
+        prefix = (host.resolve(path) or path).rsplit("/", 2)[0]
+        env["LD_LIBRARY_PATH"] = ":".join([f"{prefix}/lib", *host.glob(f"{prefix}/lib/*-linux-gnu")])
+    if not program.version_flag:
+        return _packaged(host, path)
+    done = host.run([path, program.version_flag], env=env, check=False, quiet=True)
+    lines = (done.stdout or done.stderr).strip().splitlines() or [path]
+    if done.status:
+        raise LabError(f"{path} does not run: {lines[0]}")
+    if program.marker not in done.stdout:
+        raise LabError(f"{path} was built without {program.marker}")
+    return ", ".join(lines[: 2 if program.marker else 1])
+
+
+def _group(patient: Patient, title: str, needs: tuple[Program, ...], severity: Severity) -> Iterator[Sign]:
+    versions, faults = [], dict[str, list[str]]()
+    for program in needs:
+        try:
+            versions.append(_version(patient.host, program))
+        except LabError as error:
+            faults.setdefault(program.package, []).append(str(error).rstrip("."))
+    for package, texts in faults.items():
+        fix = f"Install {package}, or give the path under 'programs' in the topology."
+        yield Sign(severity, f"{title}: {', '.join(texts)}.", fix)
+    if not faults:
+        yield Sign("ok", f"{title}: {'; '.join(versions) if needs is _ALWAYS else versions[0]}.")
+
+
+def _trex(patient: Patient) -> Sign:
+    host = patient.host
+    if host.node.trex.attach:
+        return Sign("ok", "trex: one that is running will be used.")
+    if host.node.trex.archive:  # `locate` would install it
+        return Sign("ok", "trex: the first run installs it from the archive, if it is missing.")
+    try:
+        return Sign("ok", f"trex: in {locate(host, virtual=patient.virtual)}.")
+    except LabError as error:
+        message, _, fix = str(error).removeprefix(f"{host.name}: ").rpartition(". ")
+        return Sign("error", f"{message}.", fix)
+
+
+def programs(patient: Patient) -> Iterator[Sign]:
+    yield from _group(patient, "nodrop", _ALWAYS, "error")
+    if patient.host.node.type == "TG":
+        if patient.generator == "trex":
+            yield _trex(patient)
+        return
+    if patient.dut and patient.dut not in _NEEDS:
+        yield Sign("note", f"{patient.dut}: its programs are not known, so they were not checked.")
+    for dut, needs in _NEEDS.items():
+        if patient.dut in (None, dut):
+            yield from _group(patient, dut, needs, "error" if patient.dut else "note")
+
+
+def running(patient: Patient) -> Iterator[Sign]:
+    """nodrop never ends a process that it did not start, so these are the user's to stop."""
+    paths = patient.host.glob("/proc/[0-9]*/comm")
+    for path, text in zip(paths, patient.host.read_all(paths), strict=True):
+        pid, name = path.split("/")[2], (text or "").strip()
+        if _DATA_PLANES.fullmatch(name) and not (name.startswith("_t-rex") and patient.host.node.trex.attach):
+            yield Sign(
+                "warning",
+                f"{name} is running (process {pid}), and may hold ports, huge pages or cores.",
+                f"If it is not needed, stop its service ('systemctl status {pid}' names it) or 'kill {pid}'.",
+            )
+        elif name == "irqbalance":
+            message = "irqbalance is running, and moves interrupts during a test."
+            yield Sign("warning", message, "systemctl disable --now irqbalance")

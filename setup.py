@@ -1,4 +1,4 @@
-"""Build step that ships the suites and topologies inside the wheel."""
+"""Build step that ships the suites, jobs and topologies inside the wheel."""
 
 import shutil
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_py import build_py
 
-BUNDLED = ("tests/perf", "tests/func", "topologies")
+BUNDLED = ("tests/perf", "tests/func", "topologies", "jobs")
 
 
 class BuildWithBundle(build_py):

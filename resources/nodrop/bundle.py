@@ -1,4 +1,4 @@
-"""Where the suites and topologies that ship with nodrop are."""
+"""Where the suites, jobs and topologies that ship with nodrop are."""
 
 from pathlib import Path
 
@@ -8,4 +8,5 @@ _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.pa
 
 SUITES = _ROOT / "tests" / "perf"
 FUNCTIONAL_SUITES = _ROOT / "tests" / "func"
+JOBS = _ROOT / "jobs"
 TOPOLOGIES = _ROOT / "topologies"

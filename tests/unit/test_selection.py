@@ -20,7 +20,7 @@ def listed(capsys):
 
 
 def test_every_scenario_has_tests_whose_names_tags_and_data_agree(listed):
-    rows = listed("--include", "PERFTEST")
+    rows = listed("--include", "PERFTEST", "--exclude", "STUDY")
     points = {name: Point.parse(name) for name in rows}
     assert {point.scenario for point in points.values()} == set(SCENARIOS)
     for name, point in points.items():

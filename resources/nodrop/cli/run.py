@@ -1,58 +1,71 @@
 """`nodrop run`."""
 
 import argparse
-import io
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
-from robot import result, running
-from robot.reporting import ResultWriter
-
-from nodrop.cli import INTERRUPTED, flags, selection
-from nodrop.cli.console import say
+from nodrop.cli import INTERRUPTED, flags, selection, study_tests
+from nodrop.cli.console import say, show
+from nodrop.cli.planning import Group, choose, open_sessions, plural, select_on, show_plan
 from nodrop.cli.table import print_table
-from nodrop.libraries.run import RUN
+from nodrop.jobs import log
+from nodrop.jobs.history import History, write_settings
+from nodrop.jobs.plan import MAX_REPEATS, Entry, Shard, assemble, tasks_of
+from nodrop.jobs.spread import Spread, labels
+from nodrop.jobs.watcher import run_suite
 from nodrop.model.errors import InputError, LabError
+from nodrop.model.options import short_name
 from nodrop.model.record import Record
 from nodrop.report import write_report
+from nodrop.results.summary import by_setup, outcomes
 from nodrop.testbed import Session
+from nodrop.topology import scalars
 
 _EXIT_STATUSES = {"interrupted": INTERRUPTED, "input": InputError.exit_status, "lab": LabError.exit_status}
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    selection.add_arguments(parser)
+class Outcome(NamedTuple):
+    records: list[Record]  # with those that a resumed run took over
+    log: Path | None
+    notes: Sequence[str] = ()
+    interrupted: bool = False
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_options(parser)
-    parser.add_argument(
-        "--dry-run", action="store_true", help="check the options and list the tests; touch no lab"
+    group = parser.add_argument_group("dividing and repeating the work", conflict_handler="resolve")
+    parser.set_defaults(topology=None)
+    group.add_argument(
+        "--topology",
+        dest="topologies",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a topology file, virtual-2n (the default) or virtual-3n; repeat it to share the tests out",
+    )
+    group.add_argument("--repeats", metavar="N", help="run each test this often")
+    group.add_argument("--shard", metavar="I/N", help="run only the I-th of N parts of the tests")
+    group.add_argument("--resume", action="store_true", help="run only what the store lacks for this build")
+    group.add_argument(
+        "--dry-run", action="store_true", help="list the tests, the skips and the expected time; touch no lab"
     )
 
 
-class _Watcher:
-    """Announces each test, and records those that end before any keyword of ours has run."""
-
-    ROBOT_LISTENER_API_VERSION = 3
-
-    def __init__(self, session: Session, total: int) -> None:
-        self._session = session
-        self._total = total
-        self._count = 0
-        self.interrupted = False
-
-    def start_test(self, data: running.TestCase, test: result.TestCase) -> None:
-        self._count += 1
-        if not self.interrupted:
-            say(f"[{self._count}/{self._total}] {test.name}")
-            RUN.begin(test)
-
-    def end_test(self, data: running.TestCase, test: result.TestCase) -> None:
-        RUN.end_test(data, test)
-        self.interrupted |= "robot:exit" in test.tags or any(
-            r.failure == "interrupted" for r in self._session.records
-        )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    selection.add_arguments(parser)
+    add_run_arguments(parser)
 
 
-def _exit_status(records: Sequence[Record]) -> int:
+def read_repeats(args: argparse.Namespace) -> int | None:
+    try:
+        return None if args.repeats is None else scalars.integer(1, MAX_REPEATS)(args.repeats)
+    except ValueError as error:
+        raise InputError(f"The repeats cannot be '{args.repeats}': they {error}") from None
+
+
+def exit_status(records: Sequence[Record]) -> int:
     failures = {record.failure for record in records if record.status == "fail"}
     for failure, status in _EXIT_STATUSES.items():
         if failure in failures:
@@ -64,45 +77,105 @@ def _exit_status(records: Sequence[Record]) -> int:
     return 0
 
 
-def _execute(suite: running.TestSuite, session: Session) -> Path:
-    folder = session.folder
-    output = folder / "output.xml"
-    RUN.session = session
-    try:
-        suite.run(
-            output=str(output),
-            console="quiet",
-            maxerrorlines="NONE",
-            listener=_Watcher(session, suite.test_count),
-            stdout=io.StringIO(),
-        )
-    except SystemExit:  # Robot's answer to a second Ctrl-C
-        raise KeyboardInterrupt from None
-    finally:
-        RUN.close()
-    ResultWriter(str(output)).write_results(
-        log=str(folder / "log.html"), xunit=str(folder / "junit.xml"), report=None, stdout=io.StringIO()
-    )
-    return folder
+def own_share(args: argparse.Namespace, entries: list[Entry]) -> list[Entry]:
+    if args.shard is None:
+        return entries
+    shard = Shard.parse(args.shard)
+    mine = shard.of(entries)
+    say(f"Shard {shard.number}/{shard.total} has {len(mine)} of {plural(len(entries), 'test')}.")
+    return mine
+
+
+def _consult_store(args: argparse.Namespace, entries: Sequence[Entry], sessions: Sequence[Session]) -> None:
+    timed = args.dry_run or len(sessions) > 1
+    if not (timed or args.resume):
+        return
+    history = History(sessions)
+    for entry in entries:
+        if args.resume:
+            history.take_over(entry)
+        if timed:
+            history.time(entry)
+    if args.resume:
+        build = sessions[0].options.build
+        kept, missing = sum(len(e.kept) for e in entries), sum(e.missing for e in entries)
+        whose = f"of build {build}" if build else "without a build label"
+        say(f"Resuming: {plural(kept, 'result')} {whose} kept, {missing} missing.")
+        if history.changed and missing:
+            changed = ", ".join(f"--{short_name(name).replace('_', '-')}" for name in sorted(history.changed))
+            say(f"Results that were measured with another {changed} do not count.")
+
+
+def _run(entries: Sequence[Entry], sessions: Sequence[Session]) -> Outcome:
+    first, tasks = sessions[0], tasks_of(entries)
+    kept = [record for entry in entries for record in entry.kept]
+    running = [task.entry.test for task in tasks if task.entry.testbeds]
+    generator = not (running and all(map(study_tests.study_of, running)))
+    generators = " and ".join(dict.fromkeys(session.generator.name for session in sessions))
+    say(f"{first.dut.name} on {', '.join(labels(sessions))}" + f", traffic from {generators}" * generator)
+    with ExitStack() as stack:
+        for session in sessions:
+            stack.enter_context(session)
+        if len(sessions) > 1 or not tasks:
+            write_settings(sessions)
+            spread = Spread(sessions, tasks, say, generator=generator)
+            records, parts = spread.run()
+            page = log.write_log(first, log.merge(parts, records), kept)
+            return Outcome([*kept, *records], page, list(spread.out.values()), spread.interrupted)
+        if running:
+            (first.connect if generator else first.log_in)()
+        write_settings(sessions)
+        run_suite(assemble(tasks, rounds=tasks[-1].round > 1), first, first.folder / log.OUTPUT)
+    return Outcome([*kept, *first.records], log.write_log(first, None, kept))
+
+
+def _prepare(args: argparse.Namespace) -> tuple[list[Entry], list[Session]]:
+    sessions = open_sessions(flags.read_options(args), args.topologies)
+    return choose([Group(select_on(sessions, args), read_repeats(args) or 1)], sessions), sessions
+
+
+def execute(args: argparse.Namespace) -> tuple[list[Record], Path]:
+    """For commands with a summary of their own: the records, and the run's folder. A dry run has neither."""
+    chosen, sessions = _prepare(args)
+    entries = own_share(args, chosen)
+    _consult_store(args, entries, sessions)
+    if args.dry_run:
+        show_plan(entries, sessions)
+        return [], sessions[0].options.results
+    outcome = _run(entries, sessions)
+    sessions[0].spool.check()
+    if outcome.interrupted:
+        raise KeyboardInterrupt
+    return outcome.records, sessions[0].folder
+
+
+def carry_out(args: argparse.Namespace, chosen: list[Entry], sessions: Sequence[Session]) -> int:
+    entries = own_share(args, chosen)
+    _consult_store(args, entries, sessions)
+    if args.dry_run:
+        show_plan(entries, sessions)
+    if args.dry_run or not entries:
+        return 0
+    records, log_page, notes, interrupted = _run(entries, sessions)
+    spool, folder = sessions[0].spool, sessions[0].folder
+    page = spool.produce(folder, ["report"], lambda place: write_report(records, place / "report"))
+    print()
+    print_table(records)
+    if len(by_setup(records)) > 1:
+        print(f"\nIn all: {', '.join(f'{count} {word}' for word, count in outcomes(records).items())}.")
+    for line in "\n".join(notes).splitlines():
+        show(line)
+    print()
+    for title, path in (("Report:", page), ("Log:   ", log_page)):
+        if path:
+            show(f"{title} {path}")
+    spool.check()
+    if interrupted:
+        return INTERRUPTED
+    if any(entry.testbeds for entry in chosen) and not any(entry.testbeds for entry in entries):
+        return 0  # the other shards have what can be measured
+    return exit_status(records)
 
 
 def main(args: argparse.Namespace) -> int:
-    with Session(flags.read_options(args), say) as session:
-        suite = selection.select(args, session.tags)
-        skips = [
-            (test, selection.unsupported(test, session.dut, len(session.wiring.hops)))
-            for test in suite.all_tests
-        ]
-        if args.dry_run:
-            for test, reason in skips:
-                say(test.name + (f"  (will be skipped: {reason})" if reason else ""))
-            return 0
-        say(f"{session.dut.name} on {session.topology.name}, traffic from {session.generator.name}")
-        if not all(reason for _, reason in skips):
-            session.connect()
-        folder = _execute(suite, session)
-    page = write_report(session.records, folder / "report")
-    print()
-    print_table(session.records)
-    print(f"\nReport: {page}\nLog:    {folder / 'log.html'}")
-    return _exit_status(session.records)
+    return carry_out(args, *_prepare(args))

@@ -1,0 +1,22 @@
+description: Measure a release for its report, with NDR, PDR and MRR repeated, and a soak of the base paths
+
+repeats: 5
+
+goals:
+  search: long
+  trial_duration: 30
+  loss_ratio: 0.005
+  width: 0.005
+
+tests:
+  - include: FUNCTEST
+    repeats: 1
+
+  - include: [PERFTEST AND NDRPDR, PERFTEST AND MRR]
+
+  - test:
+      - 64B-1c-eth-l2xcbase-soak
+      - 64B-1c-eth-l2bdbasemaclrn-soak
+      - 64B-1c-ethip4-ip4base-soak
+      - 78B-1c-ethip6-ip6base-soak
+    repeats: 1

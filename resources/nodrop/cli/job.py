@@ -1,0 +1,154 @@
+"""`nodrop job`: run what a job file names."""
+
+import argparse
+import glob
+from collections.abc import Sequence
+from pathlib import Path
+
+from robot.model import Tags
+from robot.utils import MultiMatcher
+
+from nodrop import bundle
+from nodrop.cli import flags, run, selection
+from nodrop.cli.console import say, show
+from nodrop.cli.planning import Group, choose, open_sessions, select_on
+from nodrop.jobs.file import Job, Tests, bundled_jobs, load_job
+from nodrop.jobs.plan import Entry
+from nodrop.model.errors import InputError, LabError, near_match, unknown
+from nodrop.model.options import Options
+from nodrop.testbed import Session
+
+_GATE_FLAGS = ("base", "new", "base_label", "markdown", "junit", "budget")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "job", nargs="?", metavar="JOB", help="a job file or a bundled job; without one, list those"
+    )
+    parser.add_argument(
+        "--show", action="store_true", help="print a bundled job's file, to start your own from"
+    )
+    group = parser.add_argument_group("running only some of the job's tests (each may be repeated)")
+    for flag, metavar in (("--test", "PATTERN"), ("--include", "TAG"), ("--exclude", "TAG")):
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help="as in `nodrop run`")
+    group = parser.add_argument_group("judging a build, as `nodrop gate` does")
+    group.add_argument("--base", metavar="BUILD", help="an install folder, dut:PATH, or .deb files")
+    group.add_argument("--new", metavar="BUILD", help="the build to judge; --build gives its label")
+    group.add_argument("--base-label", metavar="LABEL", help="in the records (default: its file name)")
+    group.add_argument(
+        "--budget", type=float, metavar="S", help="start no runs that would end after this time"
+    )
+    group.add_argument("--markdown", type=Path, metavar="FILE", help="default: gate.md in the run's folder")
+    group.add_argument("--junit", type=Path, metavar="FILE", help="default: junit.xml in the run's folder")
+    run.add_run_arguments(parser)
+
+
+def _check_tags(tests: Tests) -> None:
+    """Beside a tag that matches, a misspelt one would quietly change the job."""
+    if words := selection.tag_words([*tests.choice["include"], *tests.choice["exclude"]]):
+        tags = {tag for test in selection.load(tests.choice["suites"]).all_tests for tag in test.tags}
+        for word in words:
+            if not (word.upper().startswith(("NIC_", "DUT_", "TG_")) or Tags(tags).match(word)):
+                raise InputError(f"No test has the tag '{word}'.{near_match(word, tags)}")
+
+
+def _culprit(tests: Tests, error: InputError) -> str:
+    """The line of the value that the error names, or else that of the whole item."""
+    said = str(error).partition(" Did you mean")[0]
+    for key, values in tests.choice.items():
+        for value, place in zip(values, tests.places[key], strict=True):
+            words = selection.tag_words([value]) if key in ("include", "exclude") else [value]
+            if any(f"'{word}'" in said for word in words) or f"suite {Path(value)} " in said:
+                return place
+    return tests.place
+
+
+def _narrow(entries: list[Entry], args: argparse.Namespace) -> list[Entry]:
+    names = [entry.test.name for entry in entries]
+    for pattern in args.test:
+        if not MultiMatcher(pattern).match_any(names):
+            raise InputError(f"No test of the job matches '{pattern}'.{near_match(pattern, names)}")
+    named = MultiMatcher(args.test, match_if_no_patterns=True)
+    left = [
+        entry
+        for entry in entries
+        if named.match(entry.test.name)
+        and (not args.include or entry.test.tags.match(args.include))
+        and not entry.test.tags.match(args.exclude)
+    ]
+    if not left:
+        raise InputError("The job has no test with the tags that were asked for.")
+    return left
+
+
+def _entries(job: Job, args: argparse.Namespace, sessions: Sequence[Session], repeats: int) -> list[Entry]:
+    given = run.read_repeats(args)
+    groups = []
+    for tests in job.tests:
+        try:
+            _check_tags(tests)
+            chosen = select_on(sessions, argparse.Namespace(**tests.choice))
+        except InputError as error:
+            raise InputError(f"{_culprit(tests, error)}: {error}") from None
+        groups.append(Group(chosen, given or tests.repeats or repeats))
+    return _narrow(choose(groups, sessions), args)
+
+
+def _suites(job: Job) -> list[str]:
+    bundled = [str(bundle.SUITES), str(bundle.FUNCTIONAL_SUITES)]
+    return list(dict.fromkeys(path for tests in job.tests for path in tests.choice["suites"] or bundled))
+
+
+def _judge(job: Job, args: argparse.Namespace, sessions: Sequence[Session]) -> int:
+    """Both builds must run on one testbed. It is the first that can run the most tests and does not fail."""
+    from nodrop.cli import gate  # pandas and scipy are slow to import
+
+    if not (args.base and args.new):
+        raise InputError("This job ends in a verdict, so it needs two builds: give --base and --new.")
+    if args.resume:
+        raise InputError("A verdict needs both builds run in turn, so it cannot be resumed.")
+    parser = argparse.ArgumentParser()
+    gate.add_arguments(parser)
+    usual = vars(parser.parse_args(["--base=", "--new="]))
+    chosen = _entries(job, args, sessions, usual["max_runs"])
+    if not any(entry.testbeds for entry in chosen):
+        raise LabError(f"None of the job's tests can run here. {chosen[0].skip_reason}")
+    entries = run.own_share(args, chosen)
+    given = {name: value for name in _GATE_FLAGS if (value := getattr(args, name)) is not None}
+    order = sorted(range(len(sessions)), key=lambda index: sum(bool(e.reasons[index]) for e in entries))
+    order = [index for index in order if any(index in entry.testbeds for entry in entries)]
+    for index in order:
+        able = [entry for entry in entries if index in entry.testbeds]
+        for entry in entries:
+            if entry.reasons[index]:
+                say(f"Not judged: {entry.test.name}: {entry.reasons[index]}")
+        options = sessions[index].options
+        own = {name: getattr(options, name) for name in options.model_fields_set}
+        own |= {"max_runs": max(entry.repeats for entry in able), "dry_run": args.dry_run}
+        own |= {"suites": _suites(job), "test": [glob.escape(entry.test.name) for entry in able]}
+        try:
+            return gate.main(argparse.Namespace(**usual | (job.gate or {}) | given | own))
+        except LabError as error:
+            if index == order[-1]:
+                raise
+            say(f"{sessions[index].topology.name} is out: {error}")
+    return 0  # the other shards have what can be judged
+
+
+def main(args: argparse.Namespace) -> int:
+    bundled = bundled_jobs()
+    if args.show:
+        if args.job not in bundled:
+            raise unknown("bundled job", args.job or "", bundled)
+        print(bundled[args.job].read_text(encoding="utf-8"), end="")
+        return 0
+    if args.job is None:
+        for name, path in bundled.items():
+            show(f"{name:<10} {load_job(str(path)).description}")
+        return 0
+    job, given = load_job(args.job), flags.read_options(args)
+    options = Options(**job.options | {name: getattr(given, name) for name in given.model_fields_set})
+    sessions = open_sessions(options, args.topologies or job.topologies)
+    if job.gate is not None or any(getattr(args, name) is not None for name in _GATE_FLAGS):
+        return _judge(job, args, sessions)
+    return run.carry_out(args, _entries(job, args, sessions, 1), sessions)

@@ -1,0 +1,122 @@
+"""The point that a test stands for, and the points that no suite names."""
+
+import argparse
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from robot.running import Keyword, TestCase, TestSuite
+
+from nodrop.model.errors import InputError
+from nodrop.model.point import Point
+from nodrop.model.traffic import FrameSize
+from nodrop.scenarios import ONE_WAY, SCENARIOS, Scenario, find_scenario
+from nodrop.scenarios.density import MOST, Cell
+from nodrop.testbed import support
+from nodrop.testbed.methods import find_method
+
+AXES = ("frame_size", "cores", "method", "instances", "functions")
+
+
+def _point(test: TestCase) -> Point | None:
+    """The point of a test that passes one to its template, as those in the bundled suites do."""
+    point = Point.parse(test.name)
+    step = test.body[0] if len(test.body) == 1 else None
+    if point and isinstance(step, Keyword) and list(step.args) == _arguments(point):
+        return point
+    return None
+
+
+def _arguments(point: Point) -> list[str]:
+    return [point.scenario, point.frame_size, str(point.cores), point.method]
+
+
+def _base(point: Point) -> str:
+    return point.scenario.removesuffix(ONE_WAY)
+
+
+def _tags(point: Point) -> tuple[str, ...]:
+    cell = Cell.parse(_base(point))
+    return (*point.tags, cell.tag) if cell else point.tags
+
+
+def scenario_of(test: TestCase) -> Scenario | None:
+    point = _point(test)
+    known = point and (_base(point) in SCENARIOS or Cell.parse(_base(point)))
+    return find_scenario(point.scenario) if point and known else None
+
+
+def _copy_at(test: TestCase, point: Point) -> TestCase:
+    support.resolve(point.scenario, point.frame_size, point.cores)
+    find_method(point.method)
+    old = _point(test)
+    assert old
+    dropped = _tags(old)
+    copy = test.copy(name=point.name, tags=[*(tag for tag in test.tags if tag not in dropped), *_tags(point)])
+    copy.body = [test.body[0].copy(args=_arguments(point))]
+    return copy
+
+
+def _family(point: Point) -> str:
+    """Any cell of a density matrix can be the model of another."""
+    cell = Cell.parse(_base(point))
+    return cell.kind if cell else _base(point)
+
+
+def add_named(suite: TestSuite, names: Sequence[str]) -> None:
+    points = list(filter(None, map(Point.parse, names)))
+    known = {found: test for test in suite.all_tests if (found := _point(test))} if points else {}
+    for point in points:
+        model = next((test for other, test in known.items() if _family(other) == _family(point)), None)
+        if model and point not in known:
+            assert model.parent
+            known[point] = model.parent.tests.append(_copy_at(model, point))
+
+
+def _core_count(text: str) -> int:
+    digits = text.lower().removesuffix("c")
+    if not (digits.isascii() and digits.isdigit() and len(digits) < 5):
+        raise InputError(f"The number of cores must be a whole number, not '{text}'.")
+    return int(digits)
+
+
+def _counts(texts: Sequence[str], what: str) -> Iterator[int]:
+    for text in texts:
+        match = re.fullmatch(r"([0-9]{1,4})(?:-([0-9]{1,4}))?", text)
+        if not (match and 1 <= int(match[1]) <= int(match[2] or match[1]) <= MOST):
+            raise InputError(f"The {what} must be a number or a range from 1 to {MOST}, not '{text}'.")
+        yield from range(int(match[1]), int(match[2] or match[1]) + 1)
+
+
+def _scenarios(old: Point, instances: Sequence[int], functions: Sequence[int]) -> list[str]:
+    if not (instances or functions):
+        return [old.scenario]
+    if not (cell := Cell.parse(_base(old))):
+        return []
+    return [
+        replace(cell, instances=rows, functions=columns).name + old.scenario.removeprefix(_base(old))
+        for rows, columns in itertools.product(instances or [cell.instances], functions or [cell.functions])
+    ]
+
+
+def vary(suite: TestSuite, args: argparse.Namespace) -> None:
+    """Tests that have no point, such as functional ones, are left out."""
+    sizes = [FrameSize.parse(size).label for size in args.frame_size]
+    cores = [_core_count(count) for count in args.cores]
+    methods = [method.lower() for method in args.method]
+    matrix = [list(_counts(getattr(args, what, ()), what)) for what in ("instances", "functions")]
+    varied: dict[Point, TestCase] = {}
+    for test in suite.tests:
+        if not (old := _point(test)):
+            continue
+        for scenario, size, count, method in itertools.product(
+            _scenarios(old, *matrix), sizes or [old.frame_size], cores or [old.cores], methods or [old.method]
+        ):
+            if size == "64B":  # stands for the smallest frame, which is 78B with IPv6
+                size = f"{find_scenario(scenario).smallest_frame_bytes}B"
+            if (point := Point(scenario, size, count, method)) not in varied:
+                varied[point] = _copy_at(test, point)
+    suite.tests = list(varied.values())
+    for child in suite.suites:
+        vary(child, args)

@@ -21,7 +21,7 @@ COMMANDS = {
     "doctor": "check a testbed's hosts, and say how to fix each finding",
     "calibrate": "record a testbed's jitter, memory speed and settings",
     "testbeds": "show who holds each testbed; reserve or quarantine one",
-    "job": "spread a job's tests over several testbeds",
+    "job": "run a job file: per-patch, daily, release or your own",
     "results": "print stored results",
     "explain": "show a result's trials, and why they prove it",
     "import": "add other tools' results to a store",

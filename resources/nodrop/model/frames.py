@@ -101,6 +101,7 @@ def _set_checksum(data: bytearray, offset: int) -> None:
 def _put_ip4(frame: Template, header: Ip4, inner: Header | None, length: int) -> None:
     start = len(frame.data)
     frame.data += struct.pack("!BBHHH", 0x45, header.dscp << 2, length, 0, 0)
+    frame.free += [slice(start + 4, start + 8)] * header.outer
     frame.put(header.ttl, 1)
     frame.data += struct.pack("!BH", ip_protocol(header, inner), 0)
     frame.put(header.src, 4)

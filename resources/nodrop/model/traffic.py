@@ -57,6 +57,7 @@ class Ip4:
     dst: Range
     ttl: Range = Range(TTL)
     dscp: int = 0
+    outer: bool = False  # in a received frame: the DUT made this header, and chose its ID and flags
 
 
 @dataclass(frozen=True)

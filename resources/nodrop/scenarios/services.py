@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import get_args
 
 from nodrop.model.guest import Service
-from nodrop.scenarios import underlays
+from nodrop.model.traffic import MIN_FRAME_BYTES
+from nodrop.scenarios import proxies, underlays
 from nodrop.scenarios.chains import Join, serve
 from nodrop.scenarios.plan import Plan, Ring, Scenario
+from nodrop.scenarios.tunnels import VXLAN_BYTES
 
 VM = Service(("qemu",), "vhost", "testpmd")
 CONTAINER = Service(("docker", "lxc", "process"), "memif", "vpp")
@@ -60,6 +63,14 @@ def _scenarios() -> Iterator[Scenario]:
             yield _scenario(f"{links}lblacp-dot1q-{name}", VM, join, bonded, min_duts=2, dut_links=links)
     for service in (VM, CONTAINER):
         yield _scenario("eth-l2bdbasemacstat", replace(service, instances=2), "bridge")
+    for filtering in get_args(underlays.Filtering):
+        name = f"ethip4vxlan-l2bdbasemaclrn-eth-iacldstbase-{filtering}-2vhostvr1024-1vm"
+        yield Scenario(
+            name, partial(underlays.terminated, filtering, VM), MIN_FRAME_BYTES + VXLAN_BYTES, service=VM
+        )
+    for short, behaviour in proxies.BEHAVIOURS.items():
+        plan = partial(proxies.proxied, behaviour, CONTAINER)
+        yield Scenario(f"ethip6srhip6-ip6base-srv6proxy-{short}", plan, 78, min_duts=2, service=CONTAINER)
 
 
 SCENARIOS = tuple(_scenarios())

@@ -167,7 +167,7 @@ def _protected_lisp(hardware: bool, ring: Ring) -> Plan:
     )
 
 
-def _srv6(behaviours: tuple[Literal["End", "End.PSP", "End.DX6"], ...], ring: Ring) -> Plan:
+def srv6(behaviours: tuple[Literal["End", "End.PSP", "End.DX6"], ...], ring: Ring) -> Plan:
     """Each DUT steers its traffic through these segments of the other."""
     encapsulate = behaviours[-1] == "End.DX6"
 
@@ -221,7 +221,7 @@ SCENARIOS = (
         _between_duts(f"ethip4ipsectptlispgpe{engine}-ip4base-cbc-sha1", partial(_protected_lisp, hardware))
         for engine, hardware in _ENGINES.items()
     ),
-    _between_duts("ethip6ip6-ip6base-srv6enc1sid", partial(_srv6, ("End.DX6",)), 78),
-    _between_duts("ethip6srhip6-ip6base-srv6enc2sids", partial(_srv6, ("End", "End.DX6")), 78),
-    _between_duts("ethip6srhip6-ip6base-srv6enc2sids-nodecaps", partial(_srv6, ("End", "End.PSP")), 78),
+    _between_duts("ethip6ip6-ip6base-srv6enc1sid", partial(srv6, ("End.DX6",)), 78),
+    _between_duts("ethip6srhip6-ip6base-srv6enc2sids", partial(srv6, ("End", "End.DX6")), 78),
+    _between_duts("ethip6srhip6-ip6base-srv6enc2sids-nodecaps", partial(srv6, ("End", "End.PSP")), 78),
 )

@@ -1,10 +1,12 @@
 """Services that are reached through tags, bonds or a tunnel."""
 
 from dataclasses import replace
+from ipaddress import IPv4Network
+from typing import Literal
 
-from nodrop.model.features import Bond, Feature, SubInterface, VxlanTunnel
+from nodrop.model.features import Acl, Bond, Feature, Rule, SubInterface, VxlanTunnel
 from nodrop.model.guest import Service
-from nodrop.model.traffic import Direction, Range, Vlan
+from nodrop.model.traffic import ANY, Direction, Ether, Ip4, Range, Udp, Vlan, Vxlan, ip, mac
 from nodrop.scenarios import l2
 from nodrop.scenarios.addressing import IP4
 from nodrop.scenarios.chains import Join, serve
@@ -13,6 +15,11 @@ from nodrop.scenarios.tunnels import VNI, VXLAN_BYTES
 
 _TAGS = (Vlan(Range(10)),)
 _TAG_BYTES = 4
+_VXLAN_PORT = Range(4789)
+_USERS_PORTS = Udp(Range(1024), Range(5000))
+_DENIED = IPv4Network("10.64.0.0/24")
+
+Filtering = Literal["noacl", "aclpermit", "aclpermitreflect"]
 
 
 def _over(
@@ -51,3 +58,34 @@ def tunnelled(service: Service, join: Join, ring: Ring) -> Plan:
         for leg in (IP4.leg(ring, 0, "east"), IP4.leg(ring, 1, "west"))
     ]
     return _over(core, VXLAN_BYTES, service, join, ring)
+
+
+def _with_ports(way: Direction) -> Direction:
+    return Direction(way.source, (*way.headers, _USERS_PORTS), (*way.arrives_as, _USERS_PORTS))
+
+
+def terminated(filtering: Filtering, service: Service, ring: Ring) -> Plan:
+    """The generator's west port is the far end of a tunnel. The frame size is that of its frames."""
+    plan = serve(service, "bridge", ring, [("core", "east"), ("west", "east")])
+    leg = IP4.leg(ring, 0, "west")
+    own, far = leg.own.address.ip, leg.peer.address
+    near_mac, far_mac, vni = mac(ring.facing("west")), mac(leg.peer.mac), Vxlan(Range(VNI))
+    inward = (Ether(far_mac, near_mac), Ip4(ip(far), ip(own)), Udp(_VXLAN_PORT, _VXLAN_PORT), vni)
+    outward = (Ether(near_mac, far_mac), Ip4(ip(own), ip(far), ANY, outer=True), Udp(ANY, _VXLAN_PORT), vni)
+    eastward, westward = map(_with_ports, plan.directions)
+    first, *others = plan.features
+    plan = replace(
+        plan,
+        features=((*leg.features, VxlanTunnel("core", own, leg.peer, VNI), *first), *others),
+        directions=(
+            replace(eastward, headers=(*inward, *eastward.headers)),
+            replace(westward, received=(*outward, *westward.arrives_as), extra_bytes=-VXLAN_BYTES),
+        ),
+    )
+    if filtering == "noacl":
+        return plan
+    west, east = (IPv4Network(IP4.network(side)) for side in ("west", "east"))
+    sessions = eastward.flows if filtering == "aclpermitreflect" else 0
+    acl = Acl("core", "input", (Rule(False, _DENIED, east), Rule(True, west, east)), True, sessions)
+    denied = (*inward, eastward.headers[0], Ip4(ip(_DENIED[1]), IP4.hosts("east")), _USERS_PORTS)
+    return replace(plan.plus(0, acl), blocked=(Direction("west", denied),))

@@ -128,16 +128,15 @@ class Deployment:
 
         return {side: link(side) for side in SIDES}
 
-    def _start(self, stack: ExitStack, switch: Dut, function: Function, cpus: CpuPlan) -> None:
+    def _boot(self, stack: ExitStack, switch: Dut, function: Function, cpus: CpuPlan) -> Running:
         service, began = self.service, time.monotonic()
-        driver = DUTS[FORWARDERS[service.forwarder].dut]
         guest = guests.make_guest(
             switch,
             RUNTIMES[service.runtimes[0]],
             function.name,
             self._links(switch, function),
             cpus,
-            driver.name,
+            FORWARDERS[service.forwarder].dut,
             round_robin=service.round_robin,
             image=self._image,
         )
@@ -148,6 +147,11 @@ class Deployment:
         self.running.append(running := Running(function, switch, guest, kept))
         guest.start(stack)
         self._identify(guest.facts.get("accelerator"))
+        kept.start_s = time.monotonic() - began
+        return running
+
+    def _forward(self, stack: ExitStack, running: Running) -> None:
+        service, switch, guest = self.service, running.switch, running.guest
         on_sockets = any(port.socket for port in guest.ports.values())
         setup = DutSetup(
             guest.inside,
@@ -155,25 +159,26 @@ class Deployment:
             1,
             guest.cpus,
             switch.setup.frame_bytes,
-            function.features,
+            running.function.features,
             shared_cpus=switch.setup.shared_cpus or self._kept.shared_cores,
             outer_host=switch.host if on_sockets and guest.setup.hugepages else None,
         )
-        running.forwarder = forwarder = driver(setup)
+        running.forwarder = forwarder = DUTS[FORWARDERS[service.forwarder].dut](setup)
         with guests.blaming(guest):
             forwarder.start(stack)
             forwarder.configure()
         if service.round_robin and on_sockets:
             guests.schedule_round_robin(forwarder)  # a VM's runtime does it to the vCPUs
         switch.guest_checks.append(running.check_alive)
-        kept.start_s = time.monotonic() - began
 
     def start(self, stack: ExitStack, switch: Dut, placed: Sequence[tuple[Function, CpuPlan]]) -> None:
         """One after another, so that each one's cost shows."""
         first = len(self.running)
         self._kept.costs += _cost(switch, 0)
-        for count, (function, cpus) in enumerate(placed, 1):
-            self._start(stack, switch, function, cpus)
+        booted = (self._boot(stack, switch, function, cpus) for function, cpus in placed)
+        # On shared cores a forwarder that polls would slow the boot of each later guest.
+        for count, running in enumerate(list(booted) if self._kept.shared_cores else booted, 1):
+            self._forward(stack, running)
             self._kept.costs += _cost(switch, count)
         for dut in (*(each.forwarder for each in self.running[first:] if each.forwarder), switch):
             dut.links_connected()

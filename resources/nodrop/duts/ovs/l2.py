@@ -98,8 +98,15 @@ def _sub_interface(switch: Switch, feature: SubInterface) -> None:
 
 
 def _mirror(switch: Switch, feature: Mirror) -> None:
-    argv = ["ovs-vsctl", "--", "--id=@source", "get", "Port", switch.port_names[feature.source]]
-    argv += ["--", "--id=@to", "get", "Port", switch.port_names[feature.to]]
+    argv = [
+        "ovs-vsctl",
+        "--",
+        "--id=@source",
+        "get",
+        "Port",
+        switch.port_names.get(feature.source, feature.source),
+    ]
+    argv += ["--", "--id=@to", "get", "Port", switch.port_names.get(feature.to, feature.to)]
     argv += ["--", "--id=@mirror", "create", "Mirror", f"name=mirror-{feature.source}"]
     argv += ["select_src_port=@source", "select_dst_port=@source", "output_port=@to"]
     switch.command([*argv, "--", "add", "Bridge", BRIDGE, "mirrors", "@mirror"])

@@ -97,10 +97,6 @@ class Vpp(Dut):
         stack.callback(pipe.close)
         return Wire(pipe)
 
-    def more_startup(self) -> str:
-        """Stanzas that a subclass adds to startup.conf."""
-        return ""
-
     def start(self, stack: ExitStack) -> None:
         host, setup = self.host, self.setup
         if setup.driver and not setup.uses_pci:
@@ -116,8 +112,7 @@ class Vpp(Dut):
         self.driver = "+".join(dict.fromkeys(startup.port_driver(setup, p) for p in setup.ports.values()))
 
         folder, name = host.make_folder(stack, "vpp"), f"nodrop-{secrets.token_hex(4)}"
-        conf = startup.startup_conf(setup, folder, name, crypto_functions) + self.more_startup()
-        host.write(f"{folder}/startup.conf", conf)
+        host.write(f"{folder}/startup.conf", startup.startup_conf(setup, folder, name, crypto_functions))
         # A crash leaves these behind.
         host.undo_by_command(stack, ["rm", "-f", f"/dev/shm/{name}-global_vm", f"/dev/shm/{name}-vpe-api"])
         argv = [binary, "-c", f"{folder}/startup.conf"]

@@ -4,7 +4,7 @@ from ipaddress import IPv6Address
 from typing import TYPE_CHECKING, Any
 
 from nodrop.duts.vpp import telemetry
-from nodrop.model.features import FRAMES, Lisp, Neighbor, Srv6Policy, Srv6Sid, VxlanTunnel
+from nodrop.model.features import FRAMES, Lisp, Neighbor, Srv6Policy, Srv6Proxy, Srv6Sid, VxlanTunnel
 from nodrop.model.features.base import IpNetwork
 
 if TYPE_CHECKING:
@@ -107,5 +107,27 @@ def srv6_sid(vpp: "Vpp", feature: Srv6Sid) -> None:
     )
 
 
-TRANSLATORS = {VxlanTunnel: vxlan, Lisp: lisp, Srv6Policy: srv6_policy, Srv6Sid: srv6_sid}
-INSPECTORS = {VxlanTunnel: vxlan_use, Lisp: lisp_use, Srv6Policy: srv6_policy_use}
+def srv6_proxy(vpp: "Vpp", feature: Srv6Proxy) -> None:
+    """The proxies' plugins have no API."""
+    via, names = feature.via, vpp.port_names
+    words = [feature.behaviour.lower(), f"nh {via.address} oif {names[via.port]} iif {names[feature.back]}"]
+    if feature.behaviour == "End.AS":
+        words += [f"src {feature.source}", *(f"next {segment}" for segment in feature.segments)]
+    vpp.api.cli(f"sr localsid address {feature.sid} behavior {' '.join(words)}")
+
+
+def srv6_proxy_use(vpp: "Vpp", feature: Srv6Proxy) -> dict[str, int]:
+    """What has come back from the guest and been restored."""
+    node = f"srv6-{feature.behaviour[-2:].lower()}"
+    restoring = f"{node}6-rewrite" if feature.behaviour != "End.AM" else f"{node}-rewrite"
+    return {FRAMES: telemetry.node_count(vpp.api, restoring, f"{node} rewritten packets")}
+
+
+TRANSLATORS = {
+    Srv6Proxy: srv6_proxy,
+    VxlanTunnel: vxlan,
+    Lisp: lisp,
+    Srv6Policy: srv6_policy,
+    Srv6Sid: srv6_sid,
+}
+INSPECTORS = {Srv6Proxy: srv6_proxy_use, VxlanTunnel: vxlan_use, Lisp: lisp_use, Srv6Policy: srv6_policy_use}

@@ -58,6 +58,39 @@ class _Program:
         self._output.close()
 
 
+class _Client(_Program):
+    """Held until SIGCONT, so that the first of many does not have the CPUs to itself."""
+
+    def __init__(self, argv: list[str], stdin: str) -> None:
+        self._counters = os.open(f"{_OWN}/net/snmp", os.O_RDONLY)
+        self._before = self._opened()
+        self.start_s = [0.0, 0.0]
+        self.end_s = 0.0
+        super().__init__(argv, stdin)
+        self.child.send_signal(signal.SIGSTOP)
+
+    def _opened(self) -> int:
+        lines = os.pread(self._counters, 1 << 16, 0).splitlines()
+        names, values = (line.split() for line in lines if line.startswith(b"Tcp:"))
+        return int(values[names.index(b"ActiveOpens")])
+
+    def has_started(self, origin: float) -> bool:
+        """The first connection of netperf is for control, and that of wrk tries the address."""
+        asked_s = time.monotonic() - origin
+        started = self._opened() >= self._before + 2
+        self.start_s = [self.start_s[0] if started else asked_s, time.monotonic() - origin]
+        return started or self.child.poll() is not None
+
+    def has_ended(self, origin: float) -> bool:
+        ended = self.child.poll() is not None
+        self.end_s = time.monotonic() - origin
+        return ended
+
+    def end(self) -> None:
+        super().end()
+        os.close(self._counters)
+
+
 class Endpoints:
     def __init__(self) -> None:
         self._home = os.open(f"{_OWN}/ns/net", os.O_RDONLY)
@@ -85,26 +118,26 @@ class Endpoints:
             _LIBC.setns(self._home, _CLONE_NEWNET)
         return [f"/proc/{os.getpid()}/fd/{descriptor}" for descriptor in self._spaces]
 
-    def run(self, jobs: list[tuple[int, list[str], str]], limit_s: float) -> dict[str, Any]:
+    def run(self, jobs: list[tuple[int, list[str], str]], limit_s: float) -> list[dict[str, Any]]:
         """Run programs together, each in its namespace with its input. The status is None after the limit.
 
-        `span_s` is the time from their common start to the end of the last.
+        `start_s` bounds the time at which a program's transactions began, and `end_s` its end from above.
         """
-        programs: list[_Program] = []
+        programs: list[_Client] = []
         with contextlib.ExitStack() as stack:
             for index, argv, stdin in jobs:
                 with self._inside(index):
-                    programs.append(_Program(argv, stdin))
+                    programs.append(_Client(argv, stdin))
                 stack.callback(programs[-1].end)
-                # Held, so that the first ones do not have the CPUs to themselves.
-                programs[-1].child.send_signal(signal.SIGSTOP)
             began = time.monotonic()
             for program in programs:
                 program.child.send_signal(signal.SIGCONT)
-            for program in programs:
-                while program.child.poll() is None and time.monotonic() - began < limit_s:
-                    check_cancelled(0.01)
-            return {"span_s": time.monotonic() - began, "ends": [program.report() for program in programs]}
+            starting = running = programs
+            while running and time.monotonic() - began < limit_s:
+                check_cancelled(0.005 if starting else 0.05)
+                starting = [program for program in starting if not program.has_started(began)]
+                running = [program for program in running if not program.has_ended(began)]
+            return [{**each.report(), "start_s": each.start_s, "end_s": each.end_s} for each in programs]
 
     def serve(self, index: int, argv: list[str]) -> None:
         with self._inside(index):

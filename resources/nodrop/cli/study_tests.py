@@ -1,5 +1,6 @@
 """The tests of studies among Robot's: which point one stands for, and the points that no suite names."""
 
+import re
 from collections.abc import Iterable
 
 from robot.running import Keyword, TestCase, TestSuite
@@ -22,7 +23,12 @@ def add_named(suite: TestSuite, names: Iterable[str]) -> None:
             if (values := study.parse(name)) and name.lower() not in known:
                 known.add(name.lower())
                 assert model.parent
-                model.parent.tests.append(copy_at(model, study, values))
+                tests = [*model.parent.tests, copy_at(model, study, values)]
+                model.parent.tests = sorted(tests, key=lambda test: _natural(test.name))
+
+
+def _natural(name: str) -> str:
+    return re.sub("[0-9]+", lambda number: number[0].zfill(12), name)
 
 
 def copy_at(model: TestCase, study: type[Study], values: Values) -> TestCase:

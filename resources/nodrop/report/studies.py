@@ -2,16 +2,45 @@
 
 from itertools import cycle
 
-from nodrop.report.style import PALETTE, Graph, axis, graph, text
+from nodrop.report.style import PALETTE, Graph, axis, graph, row_axis, text
 from nodrop.results.figures import FIGURES
 from nodrop.results.sweeps import Sweep
 
 _STYLES = (("solid", "circle"), ("dash", "square"), ("dot", "diamond"), ("dashdot", "triangle-up"))
 
 
+def _bars(sweep: Sweep) -> Graph:
+    """A line of one point would show nothing."""
+    figure, (x,) = FIGURES[sweep.figure], sweep.xs
+    entries = [entries[x] for entries in sweep.lines.values()]
+    names = [
+        text(line.setup + f", {sweep.line_label.lower()}: {line.value}" * bool(line.value))
+        for line in sweep.lines
+    ]
+    places = [float(place) for place in range(len(names))]
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": [entry.value for entry in entries],
+        "y": places,
+        "text": [figure.text(entry.value) + "*" * entry.marked for entry in entries],
+        "hoverinfo": "text",
+    }
+    return graph(
+        [bars],
+        "xaxis",
+        height=110 + 32 * len(names),
+        showlegend=False,
+        xaxis=axis(text(f"{figure.label} ({figure.unit}), {sweep.x_label.lower()}: {x}"), sweep.virtual),
+        yaxis=row_axis(places, names, len(names) - 0.4),
+    )
+
+
 def sweep_graph(sweep: Sweep) -> Graph:
     """A colour for each value of the lines' axis, and a kind of line for each set-up. A marked point is open."""
     figure, xs = FIGURES[sweep.figure], sweep.xs
+    if len(xs) == 1:
+        return _bars(sweep)
     styles = dict(zip(dict.fromkeys(line.setup for line in sweep.lines), cycle(_STYLES)))
     by_value = len({line.value for line in sweep.lines}) > 1
     kinds = [line.value if by_value else line.setup for line in sweep.lines]

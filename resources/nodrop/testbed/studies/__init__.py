@@ -4,10 +4,12 @@ from nodrop.model.errors import unknown
 from nodrop.testbed.studies.base import Study, Values
 from nodrop.testbed.studies.crr import Crr
 from nodrop.testbed.studies.http import Http
+from nodrop.testbed.studies.mirror import Mirroring
+from nodrop.testbed.studies.tester import Tester
 
 __all__ = ["STUDIES", "Study", "Values", "find_study"]
 
-_ALL: tuple[type[Study], ...] = (Crr, Http)
+_ALL: tuple[type[Study], ...] = (Crr, Http, Mirroring, Tester)
 STUDIES = {study.name: study for study in _ALL}
 
 

@@ -1,7 +1,9 @@
 """TCP connect/request/response between pairs of namespaces on a switch."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
 from statistics import median
+from typing import Any
 
 from nodrop.hosts import cpus
 from nodrop.hosts.host import Host, wait_for
@@ -17,6 +19,7 @@ from nodrop.testbed.studies.transactions import Transactions
 MESSAGE_BYTES = (6, 70, 198, 454, 966, 1222, 1460, 8960, 65495)
 _MOST_QUEUES = 16
 _START_TIMEOUT_S = 60.0
+_STARTS_PER_S = 25
 _LEAST_OVERLAP = 0.8
 
 
@@ -35,6 +38,21 @@ def _all_cpus(host: Host) -> cpus.CpuPlan:
     cores = cpus.read_cores(host)
     spread = tuple(core.threads[0] for core in cores[:_MOST_QUEUES])
     return cpus.CpuPlan(spread[0], spread, cores[0].numa_node)
+
+
+def common_span_s(ends: Sequence[Mapping[str, Any]], counts: Sequence[Count]) -> float:
+    """From the first client's start to the last one's end, never too short.
+
+    Clients do not run at just the same time, so the sum of their own rates would be too high.
+    """
+    if len(counts) == 1:
+        return counts[0].elapsed_s
+    # netperf lingers for seconds after its last transaction.
+    last_s = max(
+        min(end["end_s"], end["start_s"][1] + count.elapsed_s)
+        for end, count in zip(ends, counts, strict=True)
+    )
+    return float(max(last_s - min(end["start_s"][0] for end in ends), *(count.elapsed_s for count in counts)))
 
 
 class Crr(Transactions):
@@ -91,9 +109,12 @@ class Crr(Transactions):
         self.record.checks += ["Each client reaches its server.", "Each switch has learned every endpoint."]
 
     def measure(self) -> None:
-        lan, seconds = self._lans[0], whole_seconds(self.session.options.trial_duration_s)
+        lan, options = self._lans[0], self.session.options
+        seconds = whole_seconds(options.trial_duration_s)
+        if not options.given("trial_duration_s"):  # the virtual lab's default is too short for many to start
+            seconds = max(seconds, len(self._clients) // _STARTS_PER_S)
         commands = {end: fill(self._command, end.peer.address, seconds) for end in self._clients}
-        waited_s, ends = lan.run(commands, seconds + _START_TIMEOUT_S)
+        ends = lan.run(commands, seconds + _START_TIMEOUT_S)
         self._lans[-1].check_servers()
         self.result.outputs[self._clients[0].port] = ends[0]["output"]
         counts: list[Count] = []
@@ -104,8 +125,7 @@ class Crr(Transactions):
                 how = "did not end" if done["status"] is None else "gave no result"
                 raise DutError(f"{self._tool.name} in {end.port} {how}: {done['output'].strip()}")
             counts.append(count)
-        # Clients that did not run at just the same time would make a sum of their rates too high.
-        span_s = waited_s if len(counts) > 1 else counts[0].elapsed_s
+        span_s = common_span_s(ends, counts)
         self.account("transactions_per_s", counts, span_s)
         rates = sorted(count.good / count.elapsed_s for count in counts)
         self.result.facts["A pair's rate (/s)"] = (
@@ -114,4 +134,4 @@ class Crr(Transactions):
         if starved := rates.count(0):
             self.doubt(f"{starved} of {len(rates)} pairs completed no transaction.")
         if median(count.elapsed_s for count in counts) < _LEAST_OVERLAP * span_s:
-            self.doubt("Starting and ending the clients took much of the time. Raise --trial-duration.")
+            self.doubt("The clients ran together for only part of the time. Raise --trial-duration.")

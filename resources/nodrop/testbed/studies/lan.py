@@ -1,6 +1,7 @@
 """Namespaces on one host, each with a port on its switch."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
@@ -110,21 +111,20 @@ class Lan:
         argv = [self.host.program("ip"), "-batch", "-"]
         self.host.note(f"in each namespace, as in the first: ip -batch - <<EOF\n{scripts[self.ends[0]]}EOF")
         jobs = [(self.ends.index(end), argv, script) for end, script in scripts.items()]
-        for end, done in zip(self.ends, self._run(jobs, _SETUP_TIMEOUT_S)["ends"], strict=True):
+        for end, done in zip(self.ends, self._run(jobs, _SETUP_TIMEOUT_S), strict=True):
             if done["status"] != 0:
                 raise LabError(f"{self.host.name}: cannot set up {end.port}: {done['output'].strip()}")
 
-    def _run(self, jobs: object, limit_s: float) -> Any:
-        return self._agent.call("run", limit_s + _SETUP_TIMEOUT_S, jobs=jobs, limit_s=limit_s)
+    def _run(self, jobs: object, limit_s: float) -> list[dict[str, Any]]:
+        return list(self._agent.call("run", limit_s + _SETUP_TIMEOUT_S, jobs=jobs, limit_s=limit_s))
 
-    def run(self, commands: dict[End, list[str]], limit_s: float) -> tuple[float, list[dict[str, Any]]]:
-        """Run them together. Returns the time until the last had ended, and each one's status and output."""
-        self.host.note(f"in each client, as in the first: {' '.join(next(iter(commands.values())))}")
-        reply = self._run([(self.ends.index(end), argv, "") for end, argv in commands.items()], limit_s)
-        return reply["span_s"], reply["ends"]
+    def run(self, commands: dict[End, list[str]], limit_s: float) -> list[dict[str, Any]]:
+        """Run them together. Returns each one's status, output and times."""
+        self.host.note(f"in each client, as in the first: {shlex.join(next(iter(commands.values())))}")
+        return self._run([(self.ends.index(end), argv, "") for end, argv in commands.items()], limit_s)
 
     def serve(self, argv: list[str]) -> None:
-        self.host.note(f"in each server: {' '.join(argv)} &")
+        self.host.note(f"in each server: {shlex.join(argv)} &")
         for index, end in enumerate(self.ends):
             if end.is_server:
                 self._agent.call("serve", index=index, argv=argv)

@@ -45,6 +45,7 @@ class FakeShell:
         self._kernel = dict(self.bound)
         self._ports = {port.pci_address: port for port in node.ports}
         self._steps = {}
+        self._links = {}
         cores = 2 * cores_per_socket
         rows = ((cpu, cpu % cores, cpu % cores // cores_per_socket) for cpu in range(cores * threads))
         self.answers["lscpu"] = "".join(f"{cpu},{core},{socket},{socket}\n" for cpu, core, socket in rows)
@@ -58,6 +59,16 @@ class FakeShell:
 
     def call(self, method, /, timeout_s=None, **args):
         return getattr(self, method)(**args)
+
+    def add_functions(self, port, count, driver):
+        """SR-IOV functions of a port, as if made at boot."""
+        slot = list(self._ports).index(port.pci_address) + 1
+        for index in range(count):
+            address, mac = f"{port.pci_address[:8]}{slot:02x}.{index}", f"ba:00:00:00:{slot:02x}:{index:02x}"
+            self.bound[address] = self._kernel[address] = driver
+            self._ports[address] = Port(port.node, address, pci_address=address, mac=mac)
+            self._links[f"{PCI}/devices/{port.pci_address}/virtfn{index}"] = f"{PCI}/devices/{address}"
+            self.files[f"{PCI}/devices/{address}/net/{self.netdevs()[address]}/address"] = f"{mac}\n"
 
     def netdevs(self):
         return {a: f"enp{n}" for n, a in enumerate(self.bound) if self.bound[a] == self._kernel[a]}
@@ -104,12 +115,14 @@ class FakeShell:
 
     def glob(self, pattern):
         paths = [*self.files, *(f"{PCI}/devices/{a}/net/{name}" for a, name in self.netdevs().items())]
-        return sorted(fnmatch.filter(paths, pattern))
+        return sorted(path for path in fnmatch.filter(paths, pattern) if not path.endswith("/address"))
 
     def resolve(self, path):
         if not path.startswith(f"{PCI}/devices/"):
             return path
         address, _, rest = path.removeprefix(f"{PCI}/devices/").partition("/")
+        if rest.startswith("virtfn"):
+            return self._links.get(path)
         if rest == "driver":
             return f"{PCI}/drivers/{self.bound[address]}" if self.bound.get(address) else None
         return path if address in self.bound else None

@@ -72,9 +72,12 @@ class Keeper:
         """In a thread, as a run that has gone silent makes no call that could notice its expiry."""
         while True:
             self._wake.clear()
-            self.clear_up()
-            with open_ledger() as ledger:
-                mine = ledger.claims.get(self._key, {"state": "ended"})
+            try:
+                self.clear_up()
+                with open_ledger() as ledger:
+                    mine = ledger.claims.get(self._key, {"state": "ended"})
+            except (OSError, RefusalError):  # as on a full disk; the run's own calls report it
+                mine = {"state": "ended" if self._leaving else "ending"}
             if mine["state"] == "ended" and self._leaving:
                 return
             left_s = {"holding": mine.get("deadline", 0) - time.monotonic(), "ending": _RETRY_S}

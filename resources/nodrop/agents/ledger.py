@@ -23,7 +23,8 @@ Uses = Optional[List[str]]  # functions and cores, or None for the whole host
 
 def _lasting_file(fallback: Path) -> Path:
     """Where a reservation and a quarantine outlive a reboot."""
-    folder = Path("/var/lib/nodrop" if is_real_root() else os.path.expanduser("~/.local/state/nodrop"))
+    own = f"~/.local/state/nodrop/{os.uname().nodename}"  # several hosts may mount one home
+    folder = Path("/var/lib/nodrop" if is_real_root() else os.path.expanduser(own))
     nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))
     usable = "NODROP_STATE" not in os.environ and os.access(nearest, os.W_OK)
     return (folder if usable else fallback) / "marks.json"

@@ -57,7 +57,16 @@ class L3fwd(Dut):
         super().configure()
         host, setup = self.host, self.setup
         folder = host.make_folder(self._stack, "l3fwd")
-        options = ["-P", "-p", "0x3", "--lookup=lpm", "--parse-ptype", *self._options]
+        # A guest's frames are addressed to it, and virtio may refuse promiscuous mode.
+        in_guest = any(port.socket or port.driver == "virtio-pci" for port in setup.ports.values())
+        options = [
+            *([] if in_guest else ["-P"]),
+            "-p",
+            "0x3",
+            "--lookup=lpm",
+            "--parse-ptype",
+            *self._options,
+        ]
         for version, rules in self._rules.items():
             host.write(f"{folder}/ipv{version}", "\n".join(rules) + "\n")
             options.append(f"--rule_ipv{version}={folder}/ipv{version}")

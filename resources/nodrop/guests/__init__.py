@@ -4,6 +4,7 @@ from nodrop.guests.base import Guest, GuestSetup
 from nodrop.guests.docker import DockerGuest
 from nodrop.guests.lxc import LxcGuest
 from nodrop.guests.process import ProcessGuest
+from nodrop.guests.qemu import QemuGuest
 
 __all__ = ["RUNTIMES", "Guest", "GuestSetup"]
 
@@ -13,5 +14,6 @@ RUNTIMES: dict[str, type[Guest]] = {
         ProcessGuest,
         DockerGuest,
         LxcGuest,
+        QemuGuest,
     )
 }

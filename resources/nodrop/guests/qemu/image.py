@@ -27,6 +27,7 @@ _INIT = f"""\
 #!/bin/sh
 export PATH=/usr/bin HOME=/tmp NEWLINE='
 '
+chmod 755 /  # or DPDK refuses its drivers
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev

@@ -25,7 +25,8 @@ _PLAIN = ("-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdi
 # With -no-reboot, a panic or an oops ends QEMU at once. The rest shortens the boot.
 _KERNEL_OPTIONS = (
     "console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off cryptomgr.notests no_timer_check "
-    "tsc=reliable edd=off nokaslr init_on_alloc=0 audit=0 apparmor=0 i8042.nokbd i8042.noaux"
+    "tsc=reliable edd=off nokaslr init_on_alloc=0 audit=0 apparmor=0 i8042.nokbd i8042.noaux noreplace-smp "
+    "initcall_blacklist=ftrace_check_for_weak_functions,trace_eval_init,tracer_init_tracefs,slab_sysfs_init"
 )
 # A forwarder must see and send whole frames with their checksums, as a NIC's cable carries them.
 _NO_OFFLOADS = ",".join(

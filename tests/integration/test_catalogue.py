@@ -12,7 +12,22 @@ from tests.support.cli import run
 SCENARIOS_A_RUN = 12
 # Filling these tables takes from ten seconds to minutes each. The same features are verified at smaller sizes.
 LARGE = re.compile("scale[12]m|scale100kmaclrn|sf-100kflows")
-LAB_LIMITS = ("The kernel of", "crypto device")
+LAB_LIMITS = ("The kernel of", "crypto device", "Round-robin scheduling needs a core")
+# A service takes seconds for each guest. These have all features and shapes between them.
+USUAL_SERVICES = {
+    "ovs-dpdk": (
+        "ethip4-ip4base-eth-4vhostvr1024-2vm",
+        "eth-l2bdbasemaclrn-eth-2memif-2dcr-1horiz",
+        "ethip4vxlan-l2bdbasemaclrn-eth-iacldstbase-aclpermitreflect-2vhostvr1024-1vm",
+        "eth-l2bd-2chain-8vhost-4vm-l3fwdip4",
+        "2lblacp-dot1q-l2xcbase-eth-2vhostvr1024-1vm",
+    ),
+    "vpp": (
+        "ethip4-ip4base-eth-2vhostvr256-1vm",
+        "eth-l2bd-2pipe-4memif-4dcr-vppip4",
+        "ethip6srhip6-ip6base-srv6proxy-dyn",
+    ),
+}
 
 
 def batches(scenarios, size):
@@ -22,25 +37,30 @@ def batches(scenarios, size):
             yield f"virtual-{duts + 1}n", names[start : start + size]
 
 
+def is_large(dut, scenario):
+    return (
+        scenario.name not in USUAL_SERVICES.get(dut, ()) if scenario.service else LARGE.search(scenario.name)
+    )
+
+
 def runs():
     for dut, driver in DUTS.items():
         claimed = [scenario for scenario in SCENARIOS.values() if not unsupported(driver, scenario)]
-        large = [scenario for scenario in claimed if LARGE.search(scenario.name)]
+        large = [scenario for scenario in claimed if is_large(dut, scenario)]
         usual = [scenario for scenario in claimed if scenario not in large]
-        needs = [pytest.mark.needs(dut)] if dut == "vpp" else []
-        for scenarios, size, marks in (
-            (usual, SCENARIOS_A_RUN, needs),
-            (large, 1, [*needs, pytest.mark.large]),
-        ):
+        for scenarios, size, marks in ((usual, SCENARIOS_A_RUN, []), (large, 1, [pytest.mark.large])):
             for topology, names in batches(scenarios, size):
-                yield pytest.param(dut, topology, names, marks=marks, id=f"{dut}-from-{names[0]}")
+                needs = [pytest.mark.needs("vpp")] * (dut == "vpp" or "vppip4" in names[0])
+                yield pytest.param(dut, topology, names, marks=[*marks, *needs], id=f"{dut}-from-{names[0]}")
 
 
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize(("dut", "topology", "names"), list(runs()))
 def test_verified(dut, topology, names, tmp_path):
     tests = [word for name in names for word in ("--test", name)]
-    records = run(tmp_path, "--dut", dut, "--topology", topology, *tests, status=(0, 3))
+    # The runtimes have tests of their own. Only a VM can use a tap.
+    guest = ["--guest", "process"] if dut in USUAL_SERVICES else []
+    records = run(tmp_path, "--dut", dut, "--topology", topology, *guest, *tests, status=(0, 3))
     assert sorted(records) == sorted(names)
     for record in records.values():
         if record.status == "skip":
@@ -49,3 +69,7 @@ def test_verified(dut, topology, names, tmp_path):
             assert record.status == "pass", record.message
             assert any("frames arrived changed exactly" in check for check in record.checks)
             assert dut == "l3fwd" or record.unchecked == []
+            if service := record.service:
+                crossed = " ".join(check for check in record.checks if check.startswith("guest "))
+                assert len(service.guests) >= service.instances * service.functions
+                assert all(f"{guest.node} {guest.name}" in crossed for guest in service.guests)

@@ -38,7 +38,8 @@ class Testpmd(Dut):
             *(f"--rxd={descriptors}", f"--txd={descriptors}", "--disable-link-check"),
             *(f"--total-num-mbufs={buffers}", f"--mbuf-size={buffer_bytes}"),
             f"--socket-num={setup.cpus.numa_node}" if setup.hugepages else "--no-mlockall",
-            *([f"--max-pkt-len={setup.frame_bytes}"] if setup.mtu > 1500 else []),
+            # memif chains its buffers for a frame of any length, but refuses to be told so.
+            *([f"--max-pkt-len={setup.frame_bytes}"] if setup.mtu > 1500 and ports.driver != "memif" else []),
         ]
         folder = host.make_folder(stack, "testpmd")
         eal = ports.command_line([setup.cpus.main, *setup.cpus.workers])

@@ -97,7 +97,8 @@ class Benchmark(Case):
         self.deployment = Deployment(
             service, self.record, plan.switch_passes, shared_cores=shared, image=options.guest_image
         )
-        self._start(setups)
+        busy = {cpu for plans in placed for each in plans for cpu in (each.main, *each.workers)}
+        self._start([replace(setup, taken_cpus=setup.taken_cpus | busy) for setup in setups])
         for index, (switch, cpus) in enumerate(zip(self.duts, placed, strict=True)):
             functions = [function for function in plan.functions if function.dut == index]
             self.deployment.start(self.stack, switch, list(zip(functions, cpus, strict=False)))

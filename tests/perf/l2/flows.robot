@@ -12,5 +12,5 @@ Test Tags           ETH    L2XCFWD    SCALE
 
 *** Test Cases ***
 64B-1c-ethip4udp-l2xcscale8kflows-ndrpdr
-    [Tags]    64B    1C    NDRPDR
+    [Tags]    64B    1C    NDRPDR    VSPERF    phy2phy_scalability
     ethip4udp-l2xcscale8kflows    64B    1    ndrpdr

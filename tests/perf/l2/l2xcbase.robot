@@ -12,7 +12,7 @@ Test Tags           ETH    L2XCFWD    BASE    L2XCBASE
 
 *** Test Cases ***
 64B-1c-eth-l2xcbase-ndrpdr
-    [Tags]    64B    1C    NDRPDR
+    [Tags]    64B    1C    NDRPDR    VSPERF    phy2phy_tput
     eth-l2xcbase    64B    1    ndrpdr
 
 64B-2c-eth-l2xcbase-ndrpdr
@@ -58,3 +58,19 @@ IMIX-1c-eth-l2xcbase-mrr
 9000B-1c-eth-l2xcbase-mrr
     [Tags]    9000B    1C    MRR
     eth-l2xcbase    9000B    1    mrr
+
+64B-1c-eth-l2xcbase-continuous
+    [Tags]    64B    1C    CONTINUOUS    VSPERF    phy2phy_cont
+    eth-l2xcbase    64B    1    continuous
+
+64B-1c-eth-l2xcbase-back2back
+    [Tags]    64B    1C    BACK2BACK    VSPERF
+    eth-l2xcbase    64B    1    back2back
+
+64B-1c-eth-l2xcbase-cpuload
+    [Tags]    64B    1C    CPULOAD    VSPERF    phy2phy_cpu_load
+    eth-l2xcbase    64B    1    cpuload
+
+64B-1c-eth-l2xcbase-memload
+    [Tags]    64B    1C    MEMLOAD    VSPERF    phy2phy_mem_load
+    eth-l2xcbase    64B    1    memload

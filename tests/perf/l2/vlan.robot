@@ -28,5 +28,5 @@ Test Tags           BASE
     dot1ad-l2bdbasemaclrn    64B    1    ndrpdr
 
 64B-1c-dot1q-l2xcbase-modvlan-ndrpdr
-    [Tags]    64B    1C    NDRPDR    DOT1Q    L2XCFWD
+    [Tags]    64B    1C    NDRPDR    DOT1Q    L2XCFWD    VSPERF    phy2phy_tput_mod_vlan
     dot1q-l2xcbase-modvlan    64B    1    ndrpdr

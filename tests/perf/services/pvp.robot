@@ -12,25 +12,25 @@ Test Tags           ETH    BASE    VHOST    VM
 
 *** Test Cases ***
 64B-1c-eth-l2xcbase-eth-2vhostvr1024-1vm-ndrpdr
-    [Tags]    64B    1C    NDRPDR    L2XCFWD    VHOST_1024    PARALLEL    PVP
+    [Tags]    64B    1C    NDRPDR    L2XCFWD    VHOST_1024    PARALLEL    VSPERF    pvp_tput
     eth-l2xcbase-eth-2vhostvr1024-1vm    64B    1    ndrpdr
 
 64B-1c-eth-l2xcbase-eth-2vhostvr1024-1vm-continuous
-    [Tags]    64B    1C    CONTINUOUS    L2XCFWD    VHOST_1024    PARALLEL    PVP
+    [Tags]    64B    1C    CONTINUOUS    L2XCFWD    VHOST_1024    PARALLEL    VSPERF    pvp_cont
     eth-l2xcbase-eth-2vhostvr1024-1vm    64B    1    continuous
 
 64B-1c-eth-l2xcbase-eth-2vhostvr1024-1vm-back2back
-    [Tags]    64B    1C    BACK2BACK    L2XCFWD    VHOST_1024    PARALLEL    PVP
+    [Tags]    64B    1C    BACK2BACK    L2XCFWD    VHOST_1024    PARALLEL    VSPERF    pvp_back2back
     eth-l2xcbase-eth-2vhostvr1024-1vm    64B    1    back2back
 
 64B-1c-eth-l2xcbase-eth-4vhostvr1024-2vm-ndrpdr
-    [Tags]    64B    1C    NDRPDR    L2XCFWD    VHOST_1024    CHAIN    PVVP
+    [Tags]    64B    1C    NDRPDR    L2XCFWD    VHOST_1024    CHAIN    VSPERF    pvvp_tput
     eth-l2xcbase-eth-4vhostvr1024-2vm    64B    1    ndrpdr
 
 64B-1c-eth-l2xcbase-eth-4vhostvr1024-2vm-continuous
-    [Tags]    64B    1C    CONTINUOUS    L2XCFWD    VHOST_1024    CHAIN    PVVP
+    [Tags]    64B    1C    CONTINUOUS    L2XCFWD    VHOST_1024    CHAIN    VSPERF    pvvp_cont
     eth-l2xcbase-eth-4vhostvr1024-2vm    64B    1    continuous
 
 64B-1c-eth-l2xcbase-eth-4vhostvr1024-2vm-back2back
-    [Tags]    64B    1C    BACK2BACK    L2XCFWD    VHOST_1024    CHAIN    PVVP
+    [Tags]    64B    1C    BACK2BACK    L2XCFWD    VHOST_1024    CHAIN    VSPERF    pvvp_back2back
     eth-l2xcbase-eth-4vhostvr1024-2vm    64B    1    back2back

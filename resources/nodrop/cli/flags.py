@@ -18,7 +18,7 @@ _METAVARS = {
     "tunables": "PAIRS",
     "guest": "qemu|docker|lxc|process",
     "guest_image": "IMAGE",
-    "forwarder": "NAME",
+    "forwarder": "testpmd|l3fwd|vpp|linux-bridge|linux-direct",
     "cpu_sharing": "refuse|allow",
     "owner": "NAME",
     "goals": "long|repeated",

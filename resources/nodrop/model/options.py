@@ -61,7 +61,9 @@ class Options(BaseModel):
     guest_image: str | None = _option(
         None, "a guest image of your own, in place of the one that nodrop makes"
     )
-    forwarder: str | None = _option(None, "the program in the guests, in place of the scenario's")
+    forwarder: Literal["testpmd", "l3fwd", "vpp", "linux-bridge", "linux-direct"] | None = _option(
+        None, "the program in the guests, in place of the scenario's"
+    )
     cpu_sharing: Literal["refuse", "allow"] = _option("refuse", "whether guests may share cores that run out")
 
     owner: Annotated[str, Field(min_length=1, max_length=200)] | None = _option(

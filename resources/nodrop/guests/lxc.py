@@ -1,14 +1,16 @@
-"""LXC application containers. Each has its configuration in a folder of its own, not in /var/lib/lxc."""
+"""LXC containers. Each has its configuration in a folder of its own, not in /var/lib/lxc."""
 
 import glob
 import re
 from contextlib import ExitStack
+from pathlib import PurePosixPath
 
 from nodrop.guests.container import SANDBOX, Container, HostImage, in_user_namespace
 from nodrop.hosts.host import Host
 from nodrop.hosts.nested import namespaces_of
 from nodrop.model.errors import InputError
 
+_LOCKS = "/run/lxc/lock"  # LXC repeats the path of a container's folder under this one, and leaves it
 _SETTINGS = (
     "lxc.net.0.type = empty",
     "lxc.console.path = none",
@@ -32,8 +34,8 @@ class LxcGuest(Container):
 
     @classmethod
     def missing(cls, host: Host) -> str | None:
-        if not host.find_program("lxc-execute"):
-            return f"{host.name} has no program 'lxc-execute'. Install lxc, or use process guests."
+        if not host.find_program("lxc-start"):
+            return f"{host.name} has no program 'lxc-start'. Install lxc, or use process guests."
         return None
 
     def _root(self, folder: str, own: HostImage | None) -> str:
@@ -65,8 +67,8 @@ class LxcGuest(Container):
 
     def _launch(self, stack: ExitStack) -> list[str]:
         host, setup = self.host, self.setup
-        execute = host.program("lxc-execute", package="lxc")
-        self.facts["version"] = host.query(execute, "--version").strip()
+        start = host.program("lxc-start", package="lxc")
+        self.facts["version"] = host.query(start, "--version").strip()
         folder, rootless = host.make_folder(stack, "lxc"), in_user_namespace(host)
         own = None if setup.image else HostImage.plan(host, setup.program)
         lines = [
@@ -80,8 +82,11 @@ class LxcGuest(Container):
             *([] if rootless else self._cpuset(stack)),
         ]
         host.write(f"{folder}/config", "\n".join(lines) + "\n")
+        host.undo_by_command(stack, ["rm", "-rf", f"{_LOCKS}{PurePosixPath(folder).parent}"])
         which = ["--name", self.name, "--lxcpath", folder]
         around = [*SANDBOX, *_WITHOUT_SETGID] if rootless else []
-        process = self._hold(stack, [*around, execute, *which, "--rcfile", f"{folder}/config", "--"])
+        process = self._hold(
+            stack, [*around, start, *which, "--foreground", "--rcfile", f"{folder}/config", "--"]
+        )
         attach = [host.program("lxc-attach"), *which, "--quiet", "--clear-env", "--"]
         return [*namespaces_of(host, process, user=True), *attach] if rootless else attach

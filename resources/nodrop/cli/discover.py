@@ -15,7 +15,7 @@ from nodrop.model.errors import InputError, NodropError
 from nodrop.model.options import Options
 from nodrop.model.topology import Login, Node, Secret, Topology
 from nodrop.preflight.cables import Cabling, allowed, find_cables
-from nodrop.preflight.draft import check_distinct, draft
+from nodrop.preflight.draft import check_distinct, draft, has_secrets
 from nodrop.preflight.nics import Nic, list_nics
 from nodrop.results.store import write_atomically
 from nodrop.testbed.access import Access
@@ -107,6 +107,8 @@ def _base(args: argparse.Namespace) -> Topology:
         raise InputError(f"{old.name} is not running. Give --from the file that 'nodrop lab up' prints.")
     if not old.generator.login:
         raise InputError(f"{old.generator.name} has no login, so it cannot send probes.")
+    if args.probe and args.out.resolve() == Path(args.source).expanduser().resolve() and has_secrets(old):
+        raise InputError(f"{args.out} holds a password or key, which would be lost. Give another --out.")
     return replace(old, name=args.name or old.name, nodes=tuple(replace(n, ports=()) for n in old.nodes))
 
 

@@ -10,7 +10,6 @@ from fnmatch import fnmatchcase
 from nodrop.hosts import ports
 from nodrop.hosts.agent import Agent
 from nodrop.hosts.host import Host
-from nodrop.hosts.lease import LeaseError
 from nodrop.model.errors import InputError, LabError, unknown
 from nodrop.model.topology import Port
 from nodrop.preflight.nics import Nic, link_speed_bps
@@ -100,9 +99,8 @@ def find_cables(hosts: Mapping[str, Host], nics: Sequence[Nic], timeout_s: float
                 continue
             try:
                 taken.append(_take(hosts[nic.node], stack, nic))
-            except LeaseError:
-                raise
             except LabError as error:
+                hosts[nic.node].resolve("/")  # fails too if the host or the lease is lost, not just this port
                 found.notes.append(f"{nic} could not be probed. {error}")
         token, agents = f"nodrop-probe-{secrets.token_hex(4)}", []
         for node, host in hosts.items():

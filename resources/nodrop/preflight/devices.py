@@ -20,7 +20,8 @@ def _rebound(patient: Patient) -> dict[Port, Nic]:
 
 
 def _port_signs(patient: Patient, port: Port, nic: Nic) -> Iterator[Sign]:
-    if nic.refusal and not patient.in_use:
+    attached = patient.host.node.trex.attach and not nic.interface  # that TRex is meant to drive it
+    if nic.refusal and not (patient.in_use or attached):
         yield Sign("error", f"{port} {nic.refusal}.", "Free it, or name another port in the topology.")
     if port.mac and nic.mac and port.mac != nic.mac:
         fix = "Correct 'mac_address', or check that this is the intended port."

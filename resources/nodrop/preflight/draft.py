@@ -72,6 +72,10 @@ def _has_trex(host: Host) -> bool:
         return False
 
 
+def has_secrets(topology: Topology) -> bool:
+    return any(node.login and _without_secrets(node.login, "", []) != node.login for node in topology.nodes)
+
+
 def _without_secrets(login: Login, node: str, notes: list[str]) -> Login:
     login = replace(login, jump=login.jump and _without_secrets(login.jump, f"{node}_JUMP", notes))
     for key in ("password", "priv_key", "passphrase"):

@@ -45,8 +45,16 @@ class Patient:
         listed = list_nics(self.host)
         by_device = {name: nic for nic in listed for name in (nic.interface, nic.pci_address) if name}
         return {
-            port: by_device.get(port.pci_address or port.interface or "") for port in self.host.node.ports
+            port: by_device.get(port.pci_address or port.interface or "") or self._unlisted(port)
+            for port in self.host.node.ports
         }
+
+    def _unlisted(self, port: Port) -> Nic | None:
+        """A topology may name what discovery passes over, such as a VLAN or a tap."""
+        if port.interface and self.host.resolve(f"/proc/sys/net/ipv4/conf/{port.interface}"):
+            up = self.text(f"/sys/class/net/{port.interface}/carrier") == "1"
+            return Nic(port.node, port.interface, link="up" if up else "down")
+        return None
 
     @property
     def present(self) -> dict[Port, Nic]:

@@ -1,6 +1,7 @@
 """Lists a host's Ethernet ports, and says which of them must be left alone. It changes nothing."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -105,11 +106,13 @@ def _refusals(host: Host, links: Sequence[Link]) -> dict[str, str | None]:
     routed = _with_lowers(links, routed)
     # Where the login's address is not known, it may be any link-local one.
     scopes = ("global", "site") if addresses else ("global", "site", "link")
+    # A jump host passes a login on like this.
+    sockets = host.query("ss", "--tcp", "--udp", "--numeric", "--no-header")
+    connected = _with_lowers(links, set(re.findall(r"%([^\s:\]]+)", sockets)))
+    uses = dict.fromkeys(routed, "carries routes") | dict.fromkeys(connected, "carries open connections")
     return {
-        link["ifname"]: LOGIN
-        if link["ifname"] in login
-        else reliance(links, link, scopes) or ("carries routes" if link["ifname"] in routed else None)
-        for link in links
+        name: LOGIN if name in login else reliance(links, link, scopes) or uses.get(name)
+        for name, link in ((link["ifname"], link) for link in links)
     }
 
 

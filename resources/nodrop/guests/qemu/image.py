@@ -15,7 +15,7 @@ from nodrop.model.errors import InputError, LabError, UnsupportedError
 PROGRAMS = ("linux", "testpmd", "l3fwd")
 READY = "The guest is up, on Linux"
 
-_OPTIONAL_TOOLS = ("bridge", "nstat", "nft", "ethtool", "iperf", "iperf3")
+_OPTIONAL_TOOLS = ("bridge", "nstat", "sysctl", "nft", "ethtool", "iperf", "iperf3")
 _APT_HELPER = "/usr/lib/apt/apt-helper"
 _TIMEOUT_S = 900.0
 _UPLOAD_BYTES = 1 << 19

@@ -115,7 +115,7 @@ def trials(record: Record) -> Graph:
     levels = [
         level(figure.label, values[key], COLOURS[key], "y")
         for key, figure in measured([record]).items()
-        if figure.unit == "pps"
+        if figure.unit == "pps" and not key.startswith("switch_")
     ]
     # A first trial at line rate would flatten the rest of a slow DUT's search.
     loads_pps = [trial.result.spec.load_pps for trial in record.trials]

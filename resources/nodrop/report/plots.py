@@ -10,6 +10,7 @@ from nodrop.model.record import LatencyRecord, Record
 from nodrop.report import graphs, overviews
 from nodrop.report.blocks import Block, Cell, Note, Plot, Row, Table
 from nodrop.report.data import Rig, Store, Test, builds_of, name_of
+from nodrop.report.density import Point, matrices
 from nodrop.report.render import ABSENT, milliseconds, number
 from nodrop.report.studies import sweep_graph
 from nodrop.report.style import PALETTE, Graph, titled
@@ -32,7 +33,6 @@ THROUGHPUTS = (
     "requests_per_s",
 )
 _CORES = re.compile(r"(?i)(?<![a-z0-9])(?:\d+t)?\d+c(?![a-z0-9])-?")
-_COUNTS = re.compile(r"(?i)(?<![a-z0-9])\d+(?=(?:ch|pl|vh|mif|vm|dcr|drc|lxc)(?:\d+t)?(?![a-z]))")
 
 
 @dataclass
@@ -191,25 +191,31 @@ def back_to_back(scope: Scope) -> list[Block]:
 
 
 def density(scope: Scope) -> list[Block]:
-    matrices: dict[tuple[str, str], dict[tuple[int, int], tuple[float, bool]]] = {}
-    for test, record in scope.newest():
-        figure = scope.figure or test.figure
-        shapes = (re.fullmatch(r"(?i)(\d{1,4})R(\d{1,4})C", tag) for tag in record.tags)
-        if (shape := next(filter(None, shapes), None)) and figure and test.values(figure):
-            family = re.sub(r"(?i)\b\d+R\d+C\b", "NRNC", _COUNTS.sub("N", name_of(test.key)))
-            place = int(shape[1]), int(shape[2])
-            # Tests that differ in something else than their counts must not hide each other.
-            if place in matrices.get((family, figure), {}):
-                family = name_of(test.key)
-            matrices.setdefault((family, figure), {})[place] = fmean(test.values(figure)), bool(test.marks)
+    newest = scope.newest()
+    tests = {record.id: test for test, record in newest}
     blocks: list[Block] = []
-    for (family, figure), cells in matrices.items():
-        if len(cells) > 1:
-            title = f"{FIGURES[figure].label} of {family}"
-            blocks += scope.plot(overviews.density(cells, figure, scope.rig.virtual), title)
-            if any(marked for _, marked in cells.values()):
-                blocks.append(Note(MARK))
+    for matrix in matrices(
+        Point(name_of(test.key), record, figure, fmean(test.values(figure)), bool(test.marks))
+        for test, record in newest
+        if (figure := scope.figure or test.figure) and test.values(figure)
+    ):
+        blocks += scope.plot(matrix.graph(scope.rig.virtual), matrix.title) + [Note(MARK)] * matrix.marked
+        own = {place: tests[point.record.id] for place, point in matrix.cells.items() if point.record.service}
+        wanted = (matrix.figure, f"switch_{matrix.figure}", "guest_cpu_percent", "guest_memory_mb")
+        if shown := [key for key in wanted if any(test.values(key) for test in own.values())]:
+            rows = [
+                Row(scope.title, test.key, [_mean(test, key) for key in shown], test.marks, name=f"{r} x {c}")
+                for (r, c), test in own.items()
+            ]
+            blocks.append(
+                Table(["Instances x functions", *(f">{FIGURES[key].label}" for key in shown)], rows)
+            )
     return blocks
+
+
+def _mean(test: Test, figure: str) -> Cell:
+    values = test.values(figure)
+    return Cell(FIGURES[figure].text(fmean(values)) if values else ABSENT)
 
 
 def studies(scope: Scope) -> list[Block]:

@@ -10,6 +10,7 @@ Graph = dict[str, Any]
 
 PALETTE = ("#0b5cad", "#e08a1e", "#2a9d8f", "#7a4fa3", "#c2477a", "#6b7a1f", "#5aa2e0", "#5d6874")
 COLOURS = dict(zip(FIGURES, cycle(("#0b5cad", "#5aa2e0", "#e08a1e", "#7a4fa3", "#2a9d8f"))))
+COLOURS |= {key: "#aab3bd" if "pdr" in key else "#77818c" for key in FIGURES if key.startswith("switch_")}
 GRID, GOOD, BAD, QUIET = "#e4e8ed", "#1a7f37", "#c62828", "#5d6874"
 LOG = {"type": "log", "dtick": "D2", "tickformat": "~s"}
 

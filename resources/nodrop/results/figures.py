@@ -109,6 +109,11 @@ def irregular(record: Record) -> list[str]:
     return reasons + [part.irregular for part in others if part and part.irregular]
 
 
+def is_marked(record: Record) -> bool:
+    """Whether a graph must warn that the figures may not be the DUT's."""
+    return bool(irregular(record)) or record.limited_by in ("generator", "link")
+
+
 def wire_gbps(record: Record, rate_pps: float) -> float | None:
     if record.traffic is None:
         return None

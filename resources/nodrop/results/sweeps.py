@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from nodrop.model.record import Record
-from nodrop.results.figures import FIGURES, irregular
+from nodrop.results.figures import FIGURES, is_marked
 
 MARK = "* Irregular, or limited by the generator or the link."
 
@@ -84,6 +84,6 @@ def sweeps(records: Iterable[Record], value_of: Callable[[Record, str], float] |
         sweep = found.setdefault(key, Sweep(title, figure, x_label, line_label, lab.virtual))
         entry = sweep.lines.setdefault(Line(_setup(record), str(line_value)), {}).setdefault(x, Entry())
         entry.runs.append(value_of(record, figure) if value_of else study.figures[figure])
-        entry.marked |= bool(irregular(record)) or record.limited_by in ("generator", "link")
+        entry.marked |= is_marked(record)
         sweep.findings += [f"{record.test} on {record.identity.dut}: {text}" for text in study.findings]
     return list(found.values())

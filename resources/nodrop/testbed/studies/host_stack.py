@@ -1,11 +1,8 @@
 """An HTTP server on VPP's own TCP stack."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import PurePosixPath
 
 from nodrop.duts.vpp import Vpp
-from nodrop.hosts.host import Process
 from nodrop.model.errors import DutError, UnsupportedError
 
 _LIBRARY = "libvcl_ldpreload.so"
@@ -34,8 +31,8 @@ def serve_folder(vpp: Vpp, folder: str, address: str, port: int) -> None:
     vpp.api.cli(f"http static server www-root {folder} uri tcp://{address}/{port} {sizes}")
 
 
-def spawn_on(vpp: Vpp, stack: ExitStack, argv: Sequence[str], folder: str) -> Process:
-    """Start a program whose sockets are VPP's, by VPP's preloaded library."""
+def preload(vpp: Vpp, folder: str) -> list[str]:
+    """A command that runs the rest of its arguments with VPP's sockets in place of the kernel's."""
     host = vpp.host
     binary = host.program("vpp")
     prefix = PurePosixPath(host.resolve(binary) or binary).parent.parent
@@ -45,12 +42,10 @@ def spawn_on(vpp: Vpp, stack: ExitStack, argv: Sequence[str], folder: str) -> Pr
     assert vpp.process
     runtime = PurePosixPath(vpp.process.log_path).parent
     host.write(f"{folder}/vcl.conf", _VCL.format(socket=runtime / "app_ns_sockets" / "default"))
-    env = {
-        "LD_PRELOAD": found[0],
-        "LD_LIBRARY_PATH": str(PurePosixPath(found[0]).parent),
-        "VCL_CONFIG": f"{folder}/vcl.conf",
-    }
-    return host.spawn(stack, argv, f"{folder}/server.log", env=env, cwd=folder)
+    return [
+        *(host.program("env"), f"LD_PRELOAD={found[0]}", f"VCL_CONFIG={folder}/vcl.conf"),
+        f"LD_LIBRARY_PATH={PurePosixPath(found[0]).parent}",
+    ]
 
 
 def check_listener(vpp: Vpp, address: str, port: int) -> None:

@@ -1,5 +1,7 @@
 """HTTP connections and requests a second, from wrk on the generator's host to a server on the DUT."""
 
+from collections.abc import Sequence
+
 from nodrop.duts import Dut
 from nodrop.duts.linux import Linux
 from nodrop.duts.netns import Namespace
@@ -75,16 +77,14 @@ class Http(Transactions):
         )
 
     def _start_server(self, host: Host) -> None:
-        stack, wrk, plan = self.test.stack, self._wrk, self._plan(host)
+        wrk, plan = self._wrk, self._plan(host)
         # The cores are the server's own, so the kernel needs no PCI port to use several.
         dut: Dut = self.session.dut(self.setup_of(host, self.session.wiring.hops[0].west[0], plan))
-        folder = host.make_folder(stack, "www")
+        folder = host.make_folder(self.test.stack, "www")
         self.start(dut)
         if isinstance(dut, Linux):
             dut.ip(f"address add {SERVER}/24 dev {dut.port_names['west']}")
-            argv = [*dut.netns.enter, *wrk.server(host, folder, plan.workers)]
-            self._server = host.spawn(stack, argv, f"{folder}/server.log")
-            self.result.facts["nginx's CPUs"] = cpus.cpu_list(plan.workers)
+            self._start_nginx(host, dut.netns.enter, folder, plan.workers)
             return
         assert isinstance(dut, Vpp)
         host_stack.enable(dut, f"{SERVER}/24")
@@ -93,8 +93,13 @@ class Http(Transactions):
             host_stack.serve_folder(dut, folder, SERVER, wrk.port)
         else:
             workers = self._plan(host, (plan.main, *plan.workers)).workers
-            self._server = host_stack.spawn_on(dut, stack, wrk.server(host, folder, workers), folder)
-            self.result.facts["nginx's CPUs"] = cpus.cpu_list(workers)
+            self._start_nginx(host, host_stack.preload(dut, folder), folder, workers)
+
+    def _start_nginx(self, host: Host, prefix: Sequence[str], folder: str, workers: Sequence[int]) -> None:
+        # As the first process of a PID namespace, its master takes the workers along however it ends.
+        argv = ["unshare", "--pid", "--kill-child", *prefix, *self._wrk.server(host, folder, workers)]
+        self._server = host.spawn(self.test.stack, argv, f"{folder}/server.log", cwd=folder)
+        self.result.facts["nginx's CPUs"] = cpus.cpu_list(workers)
 
     def _prepare_client(self, host: Host) -> None:
         stack, wrk, virtual = self.test.stack, self._wrk, self.session.topology.virtual

@@ -1,0 +1,78 @@
+"""Service density: the tests of one family as a matrix of instances by functions."""
+
+import re
+from collections.abc import Iterable
+from statistics import fmean
+from typing import NamedTuple
+
+from nodrop.model.record import Record
+from nodrop.report import overviews
+from nodrop.report.style import Graph
+from nodrop.results.figures import FIGURES, by_importance, figures, is_marked
+
+_COUNTS = re.compile(
+    r"(?i)(?<![a-z0-9])\d+(?=(?:ch|chain|pl|pipe|vh|vhost|mif|memif|vm|dcr|drc|lxc)(?:\d+t)?(?![a-z]))"
+)
+
+Place = tuple[int, int]  # instances, and functions in each
+
+
+class Point(NamedTuple):
+    name: str  # the test's, with all else that tells it from others of its set-up
+    record: Record
+    figure: str
+    value: float
+    marked: bool
+
+
+class Matrix(NamedTuple):
+    family: str
+    figure: str
+    cells: dict[Place, Point]
+
+    @property
+    def title(self) -> str:
+        return f"{FIGURES[self.figure].label} of {self.family}"
+
+    @property
+    def marked(self) -> bool:
+        return any(point.marked for point in self.cells.values())
+
+    def graph(self, virtual: bool | None) -> Graph:
+        values = {place: (point.value, point.marked) for place, point in self.cells.items()}
+        return overviews.density(values, self.figure, virtual)
+
+
+def _place(record: Record) -> Place | None:
+    """A service's own counts are surer than its tag, which is all that an imported result has."""
+    shapes = (re.fullmatch(r"(?i)(\d{1,4})R(\d{1,4})C", tag) for tag in record.tags)
+    if not (shape := next(filter(None, shapes), None)):
+        return None
+    service = record.service
+    return (service.instances, service.functions) if service else (int(shape[1]), int(shape[2]))
+
+
+def matrices(points: Iterable[Point]) -> list[Matrix]:
+    """Those of more than one cell."""
+    found: dict[tuple[str, str], dict[Place, Point]] = {}
+    for point in points:
+        if place := _place(point.record):
+            family = re.sub(r"(?i)\b\d+R\d+C\b", "NRNC", _COUNTS.sub("N", point.name))
+            # Tests that differ in something else than their counts must not hide each other.
+            if place in found.get((family, point.figure), {}):
+                family = point.name
+            found.setdefault((family, point.figure), {})[place] = point
+    return [Matrix(*key, dict(sorted(cells.items()))) for key, cells in found.items() if len(cells) > 1]
+
+
+def of_run(records: Iterable[Record]) -> list[Matrix]:
+    """The records are of one set-up. Repeats of a test make its mean."""
+    runs: dict[tuple[str, str], list[Record]] = {}
+    for record in records:
+        if record.status == "pass" and (found := figures(record)):
+            name = record.test + f" [{record.identity.guest}]" * bool(record.identity.guest)
+            runs.setdefault((name, by_importance(found, record.identity.method)[0]), []).append(record)
+    return matrices(
+        Point(name, own[-1], figure, fmean(figures(run)[figure] for run in own), any(map(is_marked, own)))
+        for (name, figure), own in runs.items()
+    )

@@ -13,7 +13,7 @@ from tests.unit.vpp import doubles
 
 pytestmark = pytest.mark.needs("vpp")
 
-POLLS = ("show runtime ip6", "sw_interface_lacp_dump")
+POLLS = ("show runtime ip6", "sw_interface_lacp_dump", "sw_interface_dump")
 
 
 def trimmed(name, reply):
@@ -76,6 +76,7 @@ def record(session, scenario, calls):
             "workers": setup.cpus.workers,
             "frame_bytes": setup.frame_bytes,
             "lockable_bytes": setup.host.lockable_bytes,
+            "link_folder": setup.link_folder,
             "found": found,
         }
         lines = ",\n".join(json.dumps(call) for call in kept)
@@ -88,7 +89,9 @@ def record(session, scenario, calls):
 @pytest.mark.parametrize("duts", [1, 2])
 def test_record(calls, tmp_path, duts):
     scenarios = [name for name in doubles.VPP_SCENARIOS if SCENARIOS[name].min_duts == duts]
-    options = Options(dut="vpp", generator="builtin", topology=f"virtual-{duts + 1}n", results=tmp_path)
+    options = Options(
+        dut="vpp", generator="builtin", topology=f"virtual-{duts + 1}n", guest="process", results=tmp_path
+    )
     with Session(options) as session:
         for scenario in scenarios:
             record(session, scenario, calls)

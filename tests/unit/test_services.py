@@ -16,6 +16,7 @@ from nodrop.hosts import cpus
 from nodrop.hosts.cpus import Core, CpuPlan, plan_guests
 from nodrop.model.errors import InputError, UnsupportedError
 from nodrop.model.features import Bridge, GuestPort, Neighbor, StaticBridge
+from nodrop.model.guest import FORWARDERS
 from nodrop.model.options import Options
 from nodrop.model.point import Point
 from nodrop.model.traffic import Range
@@ -188,6 +189,7 @@ def test_what_cannot_run_is_skipped_with_the_reason(choose, service, given, said
         choose(service, **given)
 
 
-def test_a_misspelt_forwarder_is_bad_input(choose):
-    with pytest.raises(InputError, match="Did you mean 'testpmd'"):
-        choose(VM, forwarder="testpdm")
+def test_every_forwarder_can_be_chosen_and_has_a_driver():
+    for name, forwarder in FORWARDERS.items():
+        assert Options(forwarder=name).forwarder == name
+        assert forwarder.dut in DUTS

@@ -8,7 +8,7 @@ from nodrop.guests import RUNTIMES
 from nodrop.hosts import cpus
 from nodrop.hosts.cpus import CpuPlan
 from nodrop.hosts.host import Host
-from nodrop.model.errors import UnsupportedError, unknown
+from nodrop.model.errors import UnsupportedError
 from nodrop.model.guest import FORWARDERS, Service
 from nodrop.model.options import Options
 from nodrop.testbed import support
@@ -20,8 +20,6 @@ _VM = "qemu"
 def choose(service: Service, dut: type[Dut], options: Options, hosts: Sequence[Host]) -> Service:
     """The service with one runtime, and with the link and the forwarder that will be used."""
     service = support.linked(service, dut)
-    if options.forwarder and options.forwarder not in FORWARDERS:
-        raise unknown("forwarder", options.forwarder, FORWARDERS)
     forwarder = options.forwarder or service.forwarder
     if forwarder == "vpp" and not options.guest_image and not all(host.find_program("vpp") for host in hosts):
         if options.forwarder or service.routed:

@@ -39,6 +39,8 @@ VPP_SCENARIOS = [
     "ethip4ipsectptlispgpesw-ip4base-cbc-sha1",
     "ethip6srhip6-ip6base-srv6enc2sids",
     "ethip6srhip6-ip6base-srv6enc2sids-nodecaps",
+    "ethip4-ip4base-eth-2vhostvr1024-1vm",
+    "ethip6srhip6-ip6base-srv6proxy-stat",
 ]
 WITH_TELEMETRY = "eth-l2bdbasemaclrn"  # the one recording that also holds a trial's counters
 TELEMETRY_FRAMES = 1000  # in each direction
@@ -64,7 +66,8 @@ def mac_calls(name, args, field, macs):
 
 def inspect(dut):
     evidence = [dut.evidence(feature) for feature in dut.setup.features]
-    return as_json({"evidence": evidence, "sent": dut.sent_counters()})
+    guests = {"from guests": dut.received_from_guests()} if dut.guest_links else {}
+    return as_json({"evidence": evidence, "sent": dut.sent_counters(), **guests})
 
 
 def load(scenario):

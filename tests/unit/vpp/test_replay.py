@@ -27,12 +27,14 @@ def replayed(monkeypatch):
             .plan(Ring(lab["generator"], tuple(lab["duts"])))
             .features[lab["dut"]],
             shared_cpus=True,
+            link_folder=lab.get("link_folder", ""),
         )
         setup.host.lockable_bytes = lab["lockable_bytes"]
         doubles.install_vpp(setup.host, monkeypatch, replay)
         dut = Vpp(setup)
         dut.start(stack)
         dut.configure()
+        dut.links_connected()
         return dut, replay
 
     with ExitStack() as stack:

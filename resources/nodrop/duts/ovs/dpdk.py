@@ -16,7 +16,7 @@ _DEBIAN_DAEMON = "/usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
 _DESCRIPTORS = 2048
 _VIRTUAL_DESCRIPTORS = 64  # they only size the pool: the rings of a Linux interface hold no buffers
 _SPARE_BUFFERS = 16_384  # OVS adds these to each pool
-_SHARED_BUFFERS = 32_768
+_SHARED_BUFFERS = 262_144
 _IDLE_SLEEP_US = "100"
 
 
@@ -45,9 +45,10 @@ class OvsDpdk(Ovs):
         # In 4 kB pages, that search is slow and can end in an error, so each port gets a pool that fits.
         # Only the memory that is touched counts.
         queues = setup.rx_queues + len(setup.cpus.workers) + 1
-        buffers = len(setup.ports) * (_SPARE_BUFFERS + 2 * queues * _VIRTUAL_DESCRIPTORS)
-        # Guest ports share one pool, as a pool for each would outgrow the memory.
-        buffers = _SHARED_BUFFERS if setup.guest_ports else buffers
+        ports = len(setup.ports) + len(setup.guest_ports)
+        buffers = ports * (_SPARE_BUFFERS + 2 * queues * _VIRTUAL_DESCRIPTORS)
+        per_port = buffers < _SHARED_BUFFERS  # with many guests, the one whole pool is smaller
+        buffers = min(buffers, _SHARED_BUFFERS)
         plain_mb = 64 + buffers * (setup.frame_bytes // 1024 + 5) // 1024
         self._ports = DpdkPorts(setup, stack, hugepages_mb, plain_mb, isolated=True)
         assert self._ports.netns
@@ -61,7 +62,7 @@ class OvsDpdk(Ovs):
             "pmd-rxq-assign": "roundrobin",
             "dpdk-extra": f'"{" ".join(self._ports.eal_options)}"',
         }
-        if not (setup.uses_pci or setup.guest_ports):
+        if per_port and not setup.uses_pci:
             settings["per-port-memory"] = "true"
         if setup.shared_cpus:
             # Without it an idle worker spins. OVS 3.2 renamed the setting.

@@ -102,7 +102,7 @@ class Run:
         session = benchmark.session
         if retry and record.failure == "lab" and not session.down and retries < session.options.retries:
             self._run_again(data, test, _Retry(data.copy(), record, retries + 1))
-            session.progress(f"  {record.message.splitlines()[0]}\n  A lab fault, so the test is run again.")
+            session.tell("Running the test again after a lab fault:", record.message)
             return
         test.tags.add(record.tags)
         # With this, output.xml alone is enough for `nodrop import`.

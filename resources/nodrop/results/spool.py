@@ -1,6 +1,5 @@
 """Keeps a store's files somewhere else while its disk is full, and moves them in once there is room."""
 
-import errno
 import fcntl
 import hashlib
 import itertools
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from nodrop.model.errors import LabError, NodropError
-from nodrop.results.store import write_atomically
+from nodrop.results.store import NO_ROOM, write_atomically
 
 T = TypeVar("T")
 
@@ -45,7 +44,7 @@ def _remove(path: Path) -> None:
 
 
 def _lack_of_room(error: BaseException | None) -> OSError | None:
-    while error and getattr(error, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+    while error and getattr(error, "errno", None) not in NO_ROOM:
         error = error.__cause__ or error.__context__
     return error if isinstance(error, OSError) else None
 

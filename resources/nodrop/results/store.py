@@ -22,6 +22,7 @@ from nodrop.model.record import FORMAT_VERSION, Record
 
 RECORDS = "records"
 BATCH_SUFFIX = ".parquet"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 SPOILT_TAG = "nodrop:spoilt"  # in output.xml, of a try that the next one replaces
 
 
@@ -45,7 +46,7 @@ def run_folder(directory: str | Path, run: str) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        kind = LabError if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
+        kind = LabError if error.errno in NO_ROOM else InputError
         raise kind(f"Cannot create the results folder {folder}: {error.strerror}.") from error
     return folder
 
@@ -193,6 +194,3 @@ def validate_record(data: object) -> Record:
         raise InputError(
             f"not a valid record: {'.'.join(map(str, first['loc']))}: {first['msg']}."
         ) from error
-
-
-_file_name = file_name

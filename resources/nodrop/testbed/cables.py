@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nodrop.duts import Dut
 from nodrop.hosts.host import Host
+from nodrop.lab.virtual import BURST_S
 from nodrop.model.topology import Port
 from nodrop.model.trial import TrialResult
 
@@ -85,6 +86,8 @@ class Cables:
         twin = min(one.lost for one in ways if one.source in self._generator_ports)
         passing_pps = min(sent / max(result.sending_s, 1e-3), self._policer_pps)
         bursts = passing_pps * (_POLICER_SLACK_S + result.stall_s)
+        if bursts < self._policer_pps * BURST_S:  # far below the limit
+            return 0
         return max(excess, twin) + bursts + _POLICER_SLACK_RATIO * sent
 
     def _losses(self, now: Reading, result: TrialResult | None) -> list[str]:

@@ -193,7 +193,7 @@ class Case:
             status, message, self.error = "fail", str(cause), cause
         elif status == "pass" and (fault := cause or next(iter(self._late), None)):
             record.faults.append(f"After the measurement: {fault}")
-            self.session.progress(f"  {record.faults[-1]}")
+            self.session.tell(record.faults[-1])
         record.status, record.message = status, message
         if status == "fail":
             record.failure = next((name for kind, name in _FAILURES if isinstance(self.error, kind)), "dut")

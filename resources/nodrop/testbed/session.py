@@ -23,7 +23,7 @@ from nodrop.model.options import Options
 from nodrop.model.wiring import Wiring
 from nodrop.results.ledger import Mark, Records, killed_runs
 from nodrop.results.spool import Spool
-from nodrop.results.store import new_run_id, run_folder
+from nodrop.results.store import NO_ROOM, new_run_id, run_folder
 from nodrop.testbed.access import Access
 from nodrop.testbed.benchmark import Benchmark
 from nodrop.testbed.rig import Rig
@@ -35,19 +35,32 @@ T = TypeVar("T")
 _PAUSES_S = (0.1, 5.0)  # the first and the longest, between calls on a host that is away
 
 
+def _undisturbing(progress: Callable[[str], None]) -> Callable[[str], None]:
+    """The output may go to a file on a disk that has filled up, which must not fail a test."""
+
+    def say(line: str) -> None:
+        try:
+            progress(line)
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+
+    return say
+
+
 class Session:
     """Checks the options at once, but touches the lab only when a test needs it."""
 
     def __init__(self, options: Options, progress: Callable[[str], None] = lambda line: None) -> None:
         self.topology = self._described = topology = load_topology(options.topology)
         self.options = options.for_lab(virtual=topology.virtual)
-        self.progress = progress
+        self.progress = _undisturbing(progress)
         self.dut = find_dut(options.dut)
         self.generator = find_generator(options.generator or default_generator(topology.generator))
         self.wiring = select_wiring(topology, options.nic)
         self.run = new_run_id()
         self.records = Records()
-        self.spool = Spool(self.options.results, progress)
+        self.spool = Spool(self.options.results, self.progress)
         self.down: NodropError | None = None  # why the testbed is of no further use to this run
         self._mark = Mark()
         self._check()
@@ -109,29 +122,32 @@ class Session:
         if self.down:
             raise self.down.with_traceback(None)  # asking again would cost time, or lock the account
         tries_left, patience_s = self.options.retries, self.options.reconnect_s
-        deadline, pause_s = time.monotonic() + patience_s, _PAUSES_S[0]
+        deadline, pause_s = None, _PAUSES_S[0]
         while True:
             try:
                 return step()
             except NodropError as error:
-                away = isinstance(error, UnreachableError)
                 if not self._reached or not isinstance(error, LabError) or isinstance(error, DeniedError):
                     raise self._give_up(error) from None
-                if away and time.monotonic() >= deadline:
-                    raise self._give_up(
-                        LabError(f"{error} It did not come back in {patience_s:g} s.")
-                    ) from None
-                if not away and not tries_left:
-                    raise self._give_up(error) from None
-                if not away or pause_s == _PAUSES_S[0]:
-                    self.progress(f"  {error}\n  Trying again{f', for up to {patience_s:g} s' * away}.")
                 self.start_afresh(error)
-                if away:
-                    self._drop_own_lab()
-                    time.sleep(max(0, min(pause_s, deadline - time.monotonic())))
-                    pause_s = min(1.5 * pause_s, _PAUSES_S[1])
-                else:
-                    tries_left -= 1
+                if not isinstance(error, UnreachableError):
+                    if (tries_left := tries_left - 1) < 0:
+                        raise self._give_up(error) from None
+                    self.tell(error, "Trying again.")
+                    continue
+                if deadline is None:
+                    deadline = time.monotonic() + patience_s
+                    self.tell(error, f"Trying again, for up to {patience_s:g} s.")
+                if (left_s := deadline - time.monotonic()) <= 0:
+                    late = LabError(f"{error} It did not come back in {patience_s:g} s.")
+                    raise self._give_up(late) from None
+                self._drop_own_lab()
+                time.sleep(min(pause_s, left_s))
+                pause_s = min(1.5 * pause_s, _PAUSES_S[1])
+
+    def tell(self, *parts: object) -> None:
+        """One line of progress, made of the first line of each part."""
+        self.progress("  " + " ".join(str(part).partition("\n")[0] for part in parts))
 
     def _give_up(self, error: NodropError) -> NodropError:
         self.down = error

@@ -121,7 +121,7 @@ class Trials:
             return False
         cables, result = self._cables, trial.result
         proven = cables.faults(result) if cables else []
-        if proven and not tries_left:
+        if proven and not (tries_left or disturbed):  # a change under test may itself reset a link
             raise _cable_error(proven)
         outages = [
             f"nothing came back from {direction} for {counts.silent_s:.2f} s"
@@ -135,7 +135,7 @@ class Trials:
                 self._await_forwarding(self._probe, "has stopped forwarding")
         if proven:
             trial.faults += proven
-            return True
+            return tries_left > 0
         if not outages or disturbed or self._outages_are_duts or (cables and cables.counted):
             return False
         # Nothing shows where the frames went. A cable would hardly fail and heal in every try.

@@ -18,6 +18,7 @@ from nodrop.results.figures import figures
 from nodrop.testbed import Session
 from tests.support import benches, faults
 from tests.support.benches import CUT
+from tests.support.lab import write_suite
 
 bench, cabled_lab = benches.bench, benches.cabled_lab  # fixtures
 
@@ -99,6 +100,13 @@ def test_a_dut_that_stops_one_direction_gets_the_blame_and_no_figure(session):
     ):
         test.measure("mrr")
     assert (test.record.failure, figures(test.record)) == ("dut", {})
+
+
+def test_a_dut_that_drops_everything_is_not_tried_again(bench, tmp_path):
+    suite = write_suite(tmp_path, ["The DUTs Are Started For    eth-l2xcbase", "MRR Is Measured"])
+    assert bench.run_suite(suite) == 1, bench.said
+    record = bench.records()["Mine"]
+    assert (record.failure, record.faults) == ("dut", [])
 
 
 def test_a_host_that_comes_back_is_used_again(bench):

@@ -21,6 +21,9 @@ _KEEPALIVE_S = 15
 _UNACKNOWLEDGED_MS = 30_000
 _MAX_JUMPS = 8
 _MAX_SESSIONS = 8  # sshd allows 10 on a connection, and a closed one may still count
+# Where a rule spares the real command the password, sudo leaves that line unread. This drops it.
+_SKIP_PASSWORD = ("sh", "-c", 'while read -r line && [ "$line" != "$0" ]; do :; done; exec "$@"')
+_INPUT_MARK = "nodrop-input"
 
 Channel = paramiko.Channel
 CHANNEL_ERRORS = (OSError, EOFError, paramiko.SSHException)
@@ -202,7 +205,7 @@ class Connection:
             # -k makes sudo always read the password, so it never reaches the command.
             words, line = ["sudo", "-k", "-S", "-p", "", "--"], login.password.reveal().encode() + b"\n"
             if self._succeeds([*words, "true"], line):
-                return words, line
+                return [*words, *_SKIP_PASSWORD, _INPUT_MARK], line + f"{_INPUT_MARK}\n".encode()
         raise DeniedError(
             f"{self.name}: {self._route} cannot use sudo. Allow it in sudoers, give the password that it "
             "asks for, or set 'sudo: false' if the user has the rights already."

@@ -58,6 +58,7 @@ class Case:
         self._cause: NodropError | None = None  # what was found broken before the clean-up
         self._late: list[NodropError] = []  # what broke during it
         self._earlier: Record | None = None
+        self._torn_down = False
         self._secured: object = None
         self._began = time.monotonic()
         self._saved = -math.inf
@@ -130,7 +131,7 @@ class Case:
             self.session.check_lab()
             for check in (*(dut.check_alive for dut in duts), *self.watched):
                 check()
-            if isinstance(self.error, DutError):
+            if duts and isinstance(self.error, DutError):
                 self.check_path()
         except NodropError as error:
             return error
@@ -162,9 +163,9 @@ class Case:
         duts, self.duts = self.duts, []
         if duts and not failed:
             self.secure()
-        if duts or self.watched or failed:
+        if duts or self.watched or (failed and not self._torn_down):
             self._cause = self._cause or self._diagnose(duts)
-        self.watched = []
+        self.watched, self._torn_down = [], True
         try:
             with self.stack:
                 for dut in duts:

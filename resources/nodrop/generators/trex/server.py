@@ -93,8 +93,8 @@ def _mount_hugepages(host: Host, stack: ExitStack) -> None:
     mounts = [line.split() for line in (host.read("/proc/mounts") or "").splitlines()]
     if not any(kind == "hugetlbfs" and "pagesize=2M" in options for _, _, kind, options, *_ in mounts):
         folder = host.make_folder(stack, "hugepages")
-        host.run(["mount", "-t", "hugetlbfs", "-o", "pagesize=2M", "nodev", folder])
-        host.undo_by_command(stack, ["umount", folder])
+        mount = ["mount", "-t", "hugetlbfs", "-o", "pagesize=2M", "nodev", folder]
+        host.change(stack, mount, ["umount", folder])
 
 
 def _on_pci(setup: GeneratorSetup, stack: ExitStack) -> _Layout:

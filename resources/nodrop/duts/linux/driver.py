@@ -58,7 +58,10 @@ class Linux(Kernel):
             "linux has no IPsec on a crypto device." if on_device else None
         )
 
-    def sent_counters(self) -> Mapping[f.PortName, tuple[int, int]]:
+    def sent_counters(self) -> Mapping[f.PortName, tuple[int, int]] | None:
+        # virtio counts a frame when it frees the buffer, which may not be before the next one is sent.
+        if any(port.driver == "virtio-pci" for port in self.setup.ports.values()):
+            return None
         cabled = {port: self.link(name) for port, name in self.port_names.items()}
         return {
             port: (self.traffic(link, "tx"), self.traffic(link, "tx", "bytes"))

@@ -1,4 +1,4 @@
-description: Measure a release for its report, with NDR, PDR and MRR repeated, and a soak of the base paths
+description: Measure a release for its report, with NDR, PDR and MRR repeated, the studies, and soaks
 
 repeats: 5
 
@@ -13,6 +13,9 @@ tests:
     repeats: 1
 
   - include: [PERFTEST AND NDRPDR, PERFTEST AND MRR]
+
+  - include: STUDY
+    repeats: 1
 
   - test:
       - 64B-1c-eth-l2xcbase-soak

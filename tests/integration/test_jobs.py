@@ -1,6 +1,7 @@
 """Runs that several virtual labs share, and runs that are killed and resumed."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -16,6 +17,7 @@ from nodrop.lab.virtual import VirtualLab
 from nodrop.model.topology import Secret
 from nodrop.results.store import load_records
 from nodrop.testbed import Options, Session
+from nodrop.testbed.desk import survey
 from nodrop.topology import dump_topology, load_topology
 from tests.support.cli import NODROP, nodrop
 from tests.support.lab import alive, descendants
@@ -231,3 +233,31 @@ def test_tests_that_no_lab_is_left_for_fail_with_the_causes(place):
     for record in load_records(place / "results").records:
         assert f"a {ODD} is out" in record.message
         assert "bad fan" in record.message
+
+
+@pytest.mark.large
+def test_an_idle_lab_is_given_up_and_taken_again_for_work_that_is_handed_back(place):
+    write_tests(
+        place,
+        {"Quick": ["Meet    first", *VERIFY], "Slow": ["Meet    first", "Stall", "Skip The First Time"]},
+    )
+    run = subprocess.Popen([*NODROP, *command()], cwd=place, stdout=subprocess.DEVNULL)
+    until(lambda: list(place.glob("stalled-*")))
+    idle = "b" if (place / "stalled-a").exists() else "a"
+    until(lambda: survey(load_topology(place / f"{idle} lab.yaml")).state == "free")
+    (place / "go").touch()
+    assert run.wait(120) == 0
+    assert [(r.status, r.identity.testbed[0]) for r in load_records(place / "results").records] == [
+        ("pass", idle)
+    ] * 2
+
+
+@pytest.mark.large
+def test_shards_are_merged_by_copying_their_folders(place):
+    write_tests(place, dict.fromkeys(("One", "Two", "Three"), VERIFY))
+    for number, letter in enumerate("ab", 1):
+        done = nodrop(*command("--shard", f"{number}/2", "--results", letter, labs=letter), cwd=place)
+        assert done.returncode == 0, done.stdout + done.stderr
+        shutil.copytree(place / letter, place / "results", dirs_exist_ok=True)
+    assert outcomes(place) == {(name, "pass"): 1 for name in ("One", "Two", "Three")}
+    assert "0 tests to run, 0 to skip, 3 done." in nodrop(*command("--resume", "--dry-run"), cwd=place).stdout

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -52,6 +53,14 @@ def test_points_that_no_suite_names_get_their_own_tags(listed):
     tags = set(rows["128B-3c-eth-l2xcbase-mrr"]["tags"])
     assert {"128B", "3C", "MRR", "L2XCBASE"} <= tags
     assert not {"64B", "1C", "NDRPDR"} & tags
+
+
+def test_any_cell_of_a_density_matrix_can_be_chosen(listed):
+    name = "64B-1c-eth-l2bd-3pipe-6memif-15dcr-vppip4-ndrpdr"
+    rows = listed("--test", name, "--instances", "3,7", "--functions", "4-5")
+    cells = [[tag for tag in row["tags"] if re.fullmatch(r"\d+R\d+C", tag)] for row in rows.values()]
+    assert cells == [["3R4C"], ["3R5C"], ["7R4C"], ["7R5C"]]
+    assert list(rows)[1] == name
 
 
 def test_a_full_name_need_not_be_in_a_suite(listed):

@@ -26,6 +26,11 @@ class Group(NamedTuple):
     repeats: int
 
 
+def _progress(text: str) -> None:
+    for line in text.split("\n"):
+        say(line)
+
+
 def _with_nic(sources: Sequence[str | Path], nic: str) -> list[str | Path]:
     having, lacking = [], []
     for source in sources:
@@ -47,12 +52,14 @@ def open_sessions(options: Options, sources: Sequence[str | Path]) -> list[Sessi
     sources = sources or [options.topology]
     if options.nic:
         sources = _with_nic(sources, options.nic)
-    sessions = [Session(options.changed(topology=source), say) for source in sources]
+    sessions = [Session(options.changed(topology=source), _progress) for source in sources]
     for index, session in enumerate(sessions):
         session.run, topology = sessions[0].run, session.topology
         if len(sessions) > 1 and session.generator.name == "manual":
             raise InputError("The manual generator needs the terminal, so it serves one testbed at a time.")
         for other, source in zip(sessions[:index], sources, strict=False):
+            if topology.shares and topology == other.topology:
+                continue
             both = f"{source} and {sources[index]}"
             if topology.nodes == other.topology.nodes and not topology.needs_lab:
                 raise InputError(f"{both} are the same testbed. Name each once.")

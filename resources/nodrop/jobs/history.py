@@ -84,8 +84,8 @@ class History:
         for index, session in enumerate(self._sessions):
             topology, options = session.topology, session.options
             if (
-                (who.testbed, who.generator, who.nic)
-                == (topology.name, session.generator.name, session.wiring.nic)
+                (who.testbed, who.nic) == (topology.name, session.wiring.nic)
+                and (who.generator == session.generator.name or "STUDY" in record.tags)  # it has its own tool
                 and lab.cable_limit_pps == (options.cable_limit_pps or topology.cable_limit_pps)
                 and (not options.driver or who.driver in (None, options.driver))
             ):

@@ -142,7 +142,8 @@ class Spread:
             message = ("out", "Its worker died.")
         match message:
             case ("line", text):
-                self._say(f"{testbed.label}: {text.strip()}")
+                for line in text.split("\n"):
+                    self._say(f"{testbed.label}: {line.strip()}")
             case ("ready",):
                 testbed.connecting = False
                 self._assign(testbed)

@@ -29,6 +29,7 @@ def store(test=TEST, who=(), **fields):
         ({"status": "fail", "failure": "dut"}, True),
         ({"status": "fail", "failure": "crash"}, True),
         ({"status": "skip"}, True),
+        ({"who": {"generator": "iperf3"}, "tags": ["STUDY"]}, True),
         ({"status": "fail", "failure": "lab"}, False),
         ({"status": "fail", "failure": "interrupted"}, False),
         ({"status": "fail", "failure": "input"}, False),

@@ -296,7 +296,9 @@ def test_bad_input_is_named(testbeds, words, message):
 
 def test_runs_share_a_testbed_by_its_functions(tmp_path):
     """Cables named as udev names virtual functions stand in for them."""
-    plain = load_topology("virtual-2n")
+    # Not eth1, which the machine around the lab may show in sysfs.
+    (tmp_path / "plain.yaml").write_text(dump_topology(load_topology("virtual-2n")).replace(" eth", " pf"))
+    plain = load_topology(tmp_path / "plain.yaml")
 
     def with_functions(node):
         ports = (
@@ -319,10 +321,10 @@ def test_runs_share_a_testbed_by_its_functions(tmp_path):
             test.set_up("ethip4-ip4base", "64B", cores=1)
         for test in tests:
             test.measure("verify")
-        assert [session.wiring.west[0].interface for session in sessions] == ["eth1v0", "eth1v1"]
+        assert [session.wiring.west[0].interface for session in sessions] == ["pf1v0", "pf1v1"]
         for topology in (shared, running.topology):
             with (
-                pytest.raises(HeldError, match=r"for function [01] of eth1, function [01] of eth2"),
+                pytest.raises(HeldError, match=r"for function [01] of pf1, function [01] of pf2"),
                 holding(only(topology, topology.duts[0]), cpu_sharing="allow"),
             ):
                 pass

@@ -114,7 +114,7 @@ class _LeasedAgent(Agent):
             return super().call(method, timeout_s, **args)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Gate:
     """Starts commands that the host ends with the lease, and refuses after it."""
 

@@ -1,7 +1,7 @@
 """A generator runs one trial at a time and knows no search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -20,6 +20,7 @@ class GeneratorSetup:
     speed_bps: float  # what the topology says that the links run at
     shared_cpus: bool  # the virtual lab, where no core is set aside for the kernel
     otg: OtgSettings = field(default_factory=OtgSettings)
+    check_lease: Callable[[], None] = lambda: None  # for a tester, which has no host to enforce the lease
 
 
 class Generator(ABC):

@@ -40,7 +40,12 @@ class Rig:
         self._cores = {host.name: cpus.read_cores(host) for host in self.dut_hosts}
         self.generator = generator(
             GeneratorSetup(
-                self.generator_host, self._generator_ports, wiring.speed_bps, virtual, wiring.generator.otg
+                self.generator_host,
+                self._generator_ports,
+                wiring.speed_bps,
+                virtual,
+                wiring.generator.otg,
+                access.check,
             )
         )
         self.generator.start(stack)

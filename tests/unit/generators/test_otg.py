@@ -4,7 +4,9 @@ import socket
 import ssl
 import subprocess
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import snappi
@@ -131,6 +133,19 @@ def test_a_refusal_and_missing_counts_name_their_cause():
         with pytest.raises(LabError, match="failed set_config: port chassis;1;1 is owned by another user"):
             generator.trial(SHORT)
         tester.refusal = None
+
+
+def test_a_run_that_lost_its_lease_leaves_the_tester_to_the_next_holder():
+    check = Mock()
+    with serving(tester := Tester(None)) as url:
+        generator = Otg(replace(setup(url), check_lease=check))
+        generator.start(stack := ExitStack())
+        generator.load(Profile(WAYS, FrameSize.parse(64)))
+        check.side_effect = LabError("lost its lease")
+        for step in (lambda: generator.trial(SHORT), stack.close):
+            with pytest.raises(LabError, match="lost its lease"):
+                step()
+    assert (len(tester.configs), tester.states) == (1, [])
 
 
 def test_a_silent_tester_times_out(monkeypatch):

@@ -1,6 +1,7 @@
 """Calls a tester through snappi, which checks each message against the API's models."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import requests
@@ -27,7 +28,8 @@ class _Session(requests.Session):
 
 
 class Client:
-    def __init__(self, settings: OtgSettings) -> None:
+    def __init__(self, settings: OtgSettings, check_lease: Callable[[], None]) -> None:
+        self._check_lease = check_lease
         self._url = settings.url
         self._api = snappi.api(location=settings.url, loglevel=logging.ERROR)
         self._session = _Session(settings.verify and (settings.ca_file or True))
@@ -65,9 +67,11 @@ class Client:
         return f"{found.app_version} (OTG {found.api_spec_version})"
 
     def configure(self, config: dict[str, Any]) -> None:
+        self._check_lease()
         self._call("set_config", snappi.Config().deserialize(config))
 
     def _control(self, layer: str, part: str, state: str) -> None:
+        self._check_lease()
         wanted = {"choice": layer, layer: {"choice": part, part: {"state": state}}}
         self._call("set_control_state", snappi.ControlState().deserialize(wanted))
 

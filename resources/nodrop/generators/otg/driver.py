@@ -64,7 +64,7 @@ class Otg(Generator):
         for port in self.setup.ports.values():
             if not (port.location or port.interface):
                 raise InputError(f"The generator otg needs a 'location' for {port} in the topology.")
-        self._client = Client(self.setup.otg)
+        self._client = Client(self.setup.otg, self.setup.check_lease)
         stack.callback(self._client.close)
         self.version = self._client.version()
         self._configure([])

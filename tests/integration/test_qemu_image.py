@@ -27,16 +27,19 @@ PACKAGES = {
         f"{MODULES}/bridge.ko.xz": lzma.compress(b"\0alias=rtnl-link-bridge\0depends=stp\0"),
         f"{MODULES}/stp.ko": b"\0depends=llc-core\0",
         f"{MODULES}/llc-core.ko": b"\0depends=\0",
-        f"{MODULES}/sound.ko": b"\0depends=\0",
+    },
+    f"linux-modules-extra-{RELEASE}": {
+        f"{MODULES}/{name}.ko": b"\0" for name in ("uio_pci_generic", "sound")
     },
 }
 APT = {
     "apt-cache": f"""case "$*" in
         *linux-image-virtual*) echo "  Depends: linux-image-{RELEASE}" ;;
-        *) echo "  Depends: linux-modules-{RELEASE}" ;;
+        *) printf '%s\\n' "  Depends: linux-modules-{RELEASE}" linux-modules-extra-{RELEASE} ;;
     esac""",
     # Like a node without a route out, it knows the packages and cannot fetch them.
-    "apt-get": 'case "$*" in *--print-uris*) cat "${0%/*}/uris" ;; *) exit 100 ;; esac',
+    "apt-get": """case "$*" in *--print-uris*) ;; *) exit 100 ;; esac
+    for name; do grep -F -e " ${name}_" "${0%/*}/uris"; done""",
 }
 
 
@@ -94,6 +97,7 @@ def test_two_runs_make_one_image_which_lasts_until_a_package_changes(node, tools
         (image,) = set(pool.map(make, [node, node]))
     assert (image / "vmlinuz").read_bytes() == b"a kernel"
     assert unpacked(image, f"usr/lib/modules/{RELEASE}/modules.dep").splitlines() == [
+        "uio_pci_generic.ko: ",
         "llc_core.ko: ",
         "stp.ko: llc_core.ko",
         "bridge.ko: stp.ko llc_core.ko",

@@ -19,7 +19,7 @@ _METAPACKAGES = ("linux-image-cloud-amd64", "linux-image-virtual")  # Debian's a
 _PACKAGE = re.compile(r"Depends: (linux-(?:image|binary)-(\d\S+))")
 # Those that a kernel has built in, or lacks, are left out.
 _MODULES = (
-    *("virtio_pci", "virtio_console", "virtio_net", "uio_pci_generic", "vfio_pci", "vfio_iommu_type1"),
+    *("virtio_pci", "virtio_console", "virtio_net", "uio_pci_generic"),
     *("bridge", "nf_tables", "nft_fwd_netdev", "crc32c_generic"),
 )
 _FETCH_TIMEOUT_S = 600
@@ -59,9 +59,10 @@ def _ask_apt(scratch: Path) -> list[dict[str, str]]:
             f"apt offers no kernel for guests ({' or '.join(_METAPACKAGES)}). Run 'apt-get update' there, "
             "or make the image on Debian or Ubuntu and name it with --guest-image."
         )
-    # The kernel and its modules may be packages of their own.
-    parts = rf"Depends: (linux-(?:binary|modules)-{re.escape(image[2])})$"
-    names = [image[1], *re.findall(parts, _apt("apt-cache", scratch, "depends", image[1]), re.MULTILINE)]
+    # The kernel and its modules may be packages of their own. Ubuntu has DPDK's module among the extra ones.
+    listed = _apt("apt-cache", scratch, "depends", image[1], f"linux-modules-extra-{image[2]}")
+    parts = rf"(?:^|Depends: )(linux-(?:binary|modules|modules-extra)-{re.escape(image[2])})$"
+    names = dict.fromkeys([image[1], *re.findall(parts, listed, re.MULTILINE)])
     lines = _apt("apt-get", scratch, "download", "--print-uris", *names).splitlines()
     found = (line.split() for line in lines if line.startswith("'"))
     return [{"uri": uri.strip("'"), "file": file, "checksum": checksum} for uri, file, _, checksum in found]
@@ -69,10 +70,11 @@ def _ask_apt(scratch: Path) -> list[dict[str, str]]:
 
 def packages(store: Path, scratch: Path) -> list[dict[str, str]]:
     """Where apt would get the newest kernel. It is asked again only when its lists have changed."""
-    lists = digest([stamp(path) for path in sorted(glob.glob("/var/lib/apt/lists/*Packages*"))])
+    stamps = [stamp(path) for path in sorted(glob.glob("/var/lib/apt/lists/*Packages*"))]
+    lists = digest(stamps)
     note = store / "packages.json"
     known: dict[str, Any] = json.loads(note.read_text()) if note.exists() else {}
-    if known.get("lists") != lists:
+    if not known or (stamps and known["lists"] != lists):  # a cleaned apt knows nothing newer
         known = {"lists": lists, "packages": _ask_apt(scratch)}
         (scratch / note.name).write_text(json.dumps(known))
         (scratch / note.name).replace(note)

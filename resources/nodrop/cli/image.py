@@ -54,7 +54,7 @@ def main(args: argparse.Namespace) -> int:
                 made.append({"node": node.name, "guest": args.guest, "program": program, "image": image})
                 if not args.json:
                     took = f"({time.monotonic() - started_s:.1f} s)"
-                    outcome = f"{image} {took}" if image else f"a {args.guest} guest needs no image"
+                    outcome = f"{image} {took}" if image else f"{args.guest} keeps no image there"
                     show(f"{node.name}, {program}: {outcome}")
     if args.json:
         print(json.dumps(made, indent=2))

@@ -20,7 +20,7 @@ _APT_HELPER = "/usr/lib/apt/apt-helper"
 _TIMEOUT_S = 900.0
 _UPLOAD_BYTES = 1 << 19
 
-# PROGRAM comes from the kernel's command line.
+# PORT_DRIVER comes from the kernel's command line.
 # Each session reads command lines from one port, and gives them the next port as input and output.
 # Writing to a port waits until the host is connected to it.
 _INIT = f"""\
@@ -34,13 +34,9 @@ mount -t devtmpfs devtmpfs /dev
 for setting in /proc/sys/net/ipv6/conf/default/disable_ipv6 /proc/sys/net/ipv6/conf/all/disable_ipv6; do
     echo 1 >$setting
 done
-modprobe -qa virtio_pci virtio_console
-if [ "$PROGRAM" = linux ]; then
-    modprobe -q virtio_net
-elif ! modprobe -q uio_pci_generic; then
-    modprobe -q vfio_pci
-    echo 1 >/sys/module/vfio/parameters/enable_unsafe_noiommu_mode
-fi
+for module in virtio_pci virtio_console "$PORT_DRIVER"; do
+    modprobe -q "$module"
+done
 ip link set lo up
 until [ -e /dev/vport*p{2 * SESSIONS} ]; do usleep 10000; done
 set -- /dev/vport*p1

@@ -1,7 +1,7 @@
 """QEMU's command line, and the choice between KVM and emulation."""
 
-import hashlib
 import os
+import re
 from dataclasses import dataclass
 
 from nodrop.agents.vm_relay import SESSIONS
@@ -15,6 +15,7 @@ from nodrop.model.traffic import mtu_for
 
 QEMU = "qemu-system-x86_64"
 PACKAGE = "qemu-system-x86"
+UIO_DRIVER = "uio_pci_generic"  # vfio-pci would need an IOMMU in the guest
 
 # Beside the rest of the guest, these hold the huge pages that the DPDK drivers reserve in it.
 _MEMORY_MB = {"linux": 512, "testpmd": 1024, "l3fwd": 1536}
@@ -42,19 +43,20 @@ def _escaped(text: str) -> str:
     return text.replace(",", ",,")
 
 
-def _probe_note(host: Host) -> str:
-    """The answer holds for this QEMU until the host boots again."""
-    facts = (host.read("/proc/sys/kernel/random/boot_id"), host.query(QEMU, "--version"))
-    return f"{image.store(host)}/accelerator-{hashlib.sha256(repr(facts).encode()).hexdigest()[:8]}"
+def version(host: Host) -> str:
+    found = re.search(r"version (\S+)", host.query(host.program(QEMU, package=PACKAGE), "--version"))
+    return found[1] if found else "unknown"
 
 
 def find_accelerator(host: Host, folder: str, *, again: bool = False) -> str:
     """Some hosts offer a KVM that runs nothing, so it is "kvm" only if the image's kernel boots, else "tcg"."""
     if host.run(["test", "-c", "/dev/kvm", "-a", "-w", "/dev/kvm"], check=False, quiet=True).status:
         return "tcg"
-    note = _probe_note(host)
-    if not again and (known := host.read(note)) in ("kvm", "tcg"):
-        return str(known)
+    note = f"{image.store(host)}/accelerator"
+    holds_for = f"QEMU {version(host)}, boot {host.read('/proc/sys/kernel/random/boot_id')}"
+    known, _, known_for = (host.read(note) or "").partition(" ")
+    if known_for == holds_for and not again:
+        return known
     # A limit on CPU time, so that a busy host gets the same answer. Without a root, a good boot ends in a panic.
     limits = ["timeout", "--signal=KILL", str(_PROBE_TIMEOUT_S), "prlimit", f"--cpu={_PROBE_CPU_S}"]
     boot = ["-accel", "kvm", "-cpu", "host", "-kernel", f"{folder}/vmlinuz", "-append", _KERNEL_OPTIONS]
@@ -64,7 +66,7 @@ def find_accelerator(host: Host, folder: str, *, again: bool = False) -> str:
     # A user's kernel may be the cause of a failure, so only nodrop's own settles that.
     if answer == "kvm" or os.path.dirname(folder) == image.store(host):
         host.run(["mkdir", "-p", image.store(host)], quiet=True)
-        host.write_bytes(note, answer.encode())
+        host.write_bytes(note, f"{answer} {holds_for}".encode())
     return answer
 
 
@@ -137,11 +139,12 @@ class Machine:
         cpu = (
             ["kvm", "-cpu", "host"] if self.accelerator == "kvm" else ["tcg,thread=multi", "-cpu", "Nehalem"]
         )
+        driver = "virtio_net" if setup.program == "linux" else UIO_DRIVER
         argv = [
             *(*_PLAIN, "-name", f"{setup.name},debug-threads=on", "-accel", *cpu),
             *("-machine", "pc,memory-backend=memory", "-smp", str(len(self.host_cpus)), *self._memory()),
             *("-kernel", f"{image_folder}/vmlinuz", "-initrd", f"{image_folder}/initrd"),
-            *("-append", f"{_KERNEL_OPTIONS} PROGRAM={setup.program}"),
+            *("-append", f"{_KERNEL_OPTIONS} PORT_DRIVER={driver}"),
             *("-device", f"virtio-serial-pci,addr=0x2,vectors=2,max_ports={2 * SESSIONS + 1}"),
         ]
         for session in range(SESSIONS):

@@ -9,7 +9,7 @@ from nodrop.agents.vm_relay import SESSIONS
 from nodrop.guests.base import Guest
 from nodrop.guests.qemu import image
 from nodrop.guests.qemu.inside import Serial, VmHost
-from nodrop.guests.qemu.machine import PACKAGE, QEMU, Machine, find_accelerator
+from nodrop.guests.qemu.machine import PACKAGE, QEMU, UIO_DRIVER, Machine, find_accelerator, version
 from nodrop.hosts import dpdk
 from nodrop.hosts.host import CommandError, Host, wait_for
 from nodrop.model.errors import DutCrashError, DutError, LabError, UnsupportedError
@@ -45,8 +45,7 @@ class QemuGuest(Guest):
         qemu = host.program(QEMU, package=PACKAGE)
         boots = image.check_own(host, setup.image) if setup.image else image.make(host, setup.program)
         machine = self._plan(stack, find_accelerator(host, boots))
-        version = re.search(r"version (\S+)", host.query(QEMU, "--version"))
-        self.facts.update(version=version[1] if version else "unknown", accelerator=machine.accelerator)
+        self.facts.update(version=version(host), accelerator=machine.accelerator)
         folder = host.make_folder(stack, "qemu")
         pipes = [f"{folder}/{number}.{end}" for number in range(SESSIONS) for end in ("in", "out")]
         host.run(["mkfifo", *pipes], quiet=True)
@@ -111,12 +110,10 @@ class QemuGuest(Guest):
         # Naming l3fwd keeps its driver from compiling one.
         programs = {"dpdk-l3fwd": "dpdk-l3fwd"} if program == "l3fwd" else {}
         node = replace(
-            self.host.node, name=name, ports=(), cpus=None, programs=programs, uio_driver="vfio-pci"
+            self.host.node, name=name, ports=(), cpus=None, programs=programs, uio_driver=UIO_DRIVER
         )
         self.inside = VmHost(node, Serial(name, self.host, folder), self._blame)
         stack.callback(self.inside.close)
-        if self.inside.resolve("/sys/bus/pci/drivers/uio_pci_generic"):
-            self.inside.node = replace(node, uio_driver="uio_pci_generic")
 
     def _pin(self, machine: Machine) -> None:
         """Each vCPU gets its CPU, and QEMU's other threads the one for control threads."""

@@ -139,7 +139,7 @@ class Spread:
         except (EOFError, OSError):
             testbed.line.close()
             testbed.line = None
-            message = ("out", "Its worker died.")
+            message = ("out", "Its worker died. See the folder 'workers' of the run.")
         match message:
             case ("line", text):
                 for line in text.split("\n"):

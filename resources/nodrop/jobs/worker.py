@@ -106,6 +106,8 @@ class Worker:
                 RUN.session = Session(self._briefing.options, lambda line: self._send("line", line))
                 RUN.session.run = self._briefing.run
                 self._watcher = Watcher(RUN.session)
+            if down := self._watcher.session.down:
+                raise down
             if suite := self._fetch(self._watcher.session):
                 self._root.suites.append(suite)
         except NodropError as error:

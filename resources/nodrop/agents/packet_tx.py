@@ -153,6 +153,7 @@ class Sender:
         self._position = 0
         self._filled = 0
         self.sent = 0
+        self.held_back = False  # the port had no room for all of the last batch
 
     def close(self) -> None:
         self._page.close()
@@ -175,5 +176,6 @@ class Sender:
             self._fill()
         left = self._filled - self.sent
         count = self._page.send(self._page.length - left, min(most, left))
+        self.held_back = count < min(most, left)
         self.sent += count
         return count

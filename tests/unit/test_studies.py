@@ -125,6 +125,17 @@ def test_a_sweep_averages_repeats_and_pools_nothing_else(capsys):
     assert "* Irregular" in capsys.readouterr().out
 
 
+def test_figures_beside_the_first_get_lines_of_their_own():
+    found = {"production_pps": 700, "mirrored_pps": 650, "mirror_cost_percent": 30}
+    study = StudyRecord(name="m", title="M", point={"Size": 64}, figures=found, beside=["mirrored_pps"])
+    (sweep,) = sweeps([record("m-64B", study=study)])
+    assert [row[1:] for row in sweep.table()] == [
+        ["Figure", "64"],
+        ["production", "700"],
+        ["mirrored", "650"],
+    ]
+
+
 def test_a_study_is_judged_and_trended_like_any_result(tmp_path, capsys):
     records = [
         point(6, (1000 if build < 12 else 700) + build % 3 + run, tool=tool, build=f"b{build}")

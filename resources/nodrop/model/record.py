@@ -153,6 +153,7 @@ class StudyRecord(Part):
     # By the axes' labels. The last axis runs along a graph, and the one before it tells the lines apart.
     point: dict[str, int | str]
     figures: dict[str, float] = {}  # by key of FIGURES; the first is the one in the study's table
+    beside: list[str] = []  # further figures in the unit of the first, which get lines of their own
     facts: dict[str, str] = {}  # anything else worth showing, by title
     findings: list[str] = []  # sentences that stand under the study's table
     outputs: dict[str, str] = {}  # title -> a tool's own text

@@ -139,6 +139,7 @@ def density(cells: dict[tuple[int, int], tuple[float, bool]], figure: str, virtu
         "hovertemplate": "%{y} instances of %{x}: %{text}<extra></extra>",
         "hoverongaps": False,
         "colorscale": [[0, "#eaf3fb"], [1, "#0b5cad"]],
+        "zmin": min(0, *(value for value, _ in cells.values())),  # or noise would look like a difference
         "showscale": False,
         "xgap": 3,
         "ygap": 3,

@@ -22,7 +22,7 @@ from nodrop.report.data import Store, slug
 from nodrop.report.pdf import find_chromium, print_pdf
 from nodrop.report.publish import publishing
 from nodrop.report.render import copy_plotly, render, source
-from nodrop.report.spec import Spec, read_spec
+from nodrop.report.spec import Spec, check_readable, read_spec
 
 PDF = "report.pdf"
 Warn = Callable[[str], None]
@@ -41,6 +41,8 @@ def write_site(
     """Write the report of a store, and return the path of its first page."""
     if pdf:
         find_chromium()
+    if spec_file:
+        check_readable(spec_file)  # before a large store is loaded
     problems: list[str] = []
     try:
         store = Store(directory, problems)

@@ -15,7 +15,7 @@ from nodrop.results.figures import FIGURES
 from nodrop.results.stats.trend import METHODS
 from nodrop.topology import scalars
 from nodrop.topology.section import Section
-from nodrop.topology.yamlfile import Value, YamlFile
+from nodrop.topology.yamlfile import MAX_BYTES, Value, YamlFile
 
 SECTIONS = (*KINDS, "comparisons", "trends", "tests", "testbeds")
 _TOP = (
@@ -81,13 +81,23 @@ class Spec:
     pages: list[Path] = field(default_factory=list)
 
 
+def _raise_errors(file: YamlFile) -> None:
+    if file.errors:
+        raise InputError("\n".join(["The specification has problems:", *map(str, file.problems)]))
+
+
+def check_readable(path: Path) -> None:
+    file = YamlFile(path)
+    if file.read() is None:
+        _raise_errors(file)
+
+
 def read_spec(path: Path, frame: pd.DataFrame, tags: Collection[str], warn: Callable[[str], None]) -> Spec:
     """Raises one InputError with every problem."""
     file = YamlFile(path)
     root = file.read()
     spec = _Reader(frame, tags).read(Section(file, root, "report", _TOP)) if root else Spec()
-    if file.errors:
-        raise InputError("\n".join(["The specification has problems:", *map(str, file.problems)]))
+    _raise_errors(file)
     for problem in file.problems:
         warn(str(problem))
     return spec
@@ -246,6 +256,11 @@ def _pages(top: Section) -> Iterator[Path]:
             continue
         path = top.file.path.parent / name
         try:
+            if path.stat().st_size > MAX_BYTES or not path.is_file():
+                top.file.error(
+                    value.line, f"pages: '{name}' must be a file of at most {MAX_BYTES >> 20} MiB."
+                )
+                continue
             path.read_text(encoding="utf-8")
             yield path
         except UnicodeError:

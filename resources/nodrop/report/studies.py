@@ -31,7 +31,7 @@ def _bars(sweep: Sweep) -> Graph:
         "xaxis",
         height=110 + 32 * len(names),
         showlegend=False,
-        xaxis=axis(text(f"{figure.label} ({figure.unit}), {sweep.x_label.lower()}: {x}"), sweep.virtual),
+        xaxis=axis(text(f"{sweep.y_label}, {sweep.x_label.lower()}: {x}"), sweep.virtual),
         yaxis=row_axis(places, names, len(names) - 0.4),
     )
 
@@ -68,6 +68,6 @@ def sweep_graph(sweep: Sweep) -> Graph:
         traces,
         height=max(360, 100 + 20 * len(traces) + 30 * len(styles)),
         xaxis=axis(text(sweep.x_label), range=[-0.3, len(xs) - 0.7], zeroline=False, **ticks),
-        yaxis=axis(f"{figure.label} ({figure.unit})", sweep.virtual),
+        yaxis=axis(sweep.y_label, sweep.virtual),
         legend={"x": 1.01, "y": 1, "groupclick": "toggleitem"},
     )

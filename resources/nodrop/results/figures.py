@@ -31,6 +31,7 @@ FIGURES = {
     "soak_pps": Figure("Critical load", "pps"),
     "burst_frames": Figure("Burst", "frames"),
     "production_pps": Figure("Production", "pps"),
+    "unmirrored_pps": Figure("Without mirror", "pps"),
     "saturation_pps": Figure("Saturation", "pps"),
     "transactions_per_s": Figure("Transactions", "/s"),
     "bandwidth_gbps": Figure("Bandwidth", "Gbit/s"),

@@ -30,6 +30,7 @@ class Entry:
 class Sweep:
     title: str
     figure: str  # a key of FIGURES
+    y_label: str
     x_label: str
     line_label: str
     virtual: bool
@@ -48,7 +49,7 @@ class Sweep:
 
     @property
     def caption(self) -> str:
-        return f"{FIGURES[self.figure].label} ({FIGURES[self.figure].unit}) by {self.x_label.lower()}"
+        return f"{self.y_label} by {self.x_label.lower()}"
 
     def table(self) -> list[list[str]]:
         """The heads, then a row for each line."""
@@ -75,15 +76,20 @@ def sweeps(records: Iterable[Record], value_of: Callable[[Record, str], float] |
         if not (study and study.point and figure in FIGURES and record.status == "pass"):
             continue
         *others, (x_label, x) = study.point.items()
-        line_label, line_value = others.pop() if others else ("", "")
+        line_label, line_value = others.pop() if others else ("Figure" * bool(study.beside), "")
         place = ", ".join(
             [*(f"{label.lower()}: {value}" for label, value in others), record.identity.testbed]
         )
         title = f"{study.title} ({place})"
         key = (title, figure, x_label, line_label, record.identity.nic, lab.virtual, lab.cable_limit_pps)
-        sweep = found.setdefault(key, Sweep(title, figure, x_label, line_label, lab.virtual))
-        entry = sweep.lines.setdefault(Line(_setup(record), str(line_value)), {}).setdefault(x, Entry())
-        entry.runs.append(value_of(record, figure) if value_of else study.figures[figure])
-        entry.marked |= is_marked(record)
+        y_label = f"{'Rate' if study.beside else FIGURES[figure].label} ({FIGURES[figure].unit})"
+        sweep = found.setdefault(key, Sweep(title, figure, y_label, x_label, line_label, lab.virtual))
+        shown = [figure, *(key for key in study.beside if key in study.figures and key in FIGURES)]
+        for name in shown:
+            words = [str(line_value), FIGURES[name].label.lower() if study.beside else ""]
+            line = Line(_setup(record), ", ".join(filter(None, words)))
+            entry = sweep.lines.setdefault(line, {}).setdefault(x, Entry())
+            entry.runs.append(value_of(record, name) if value_of else study.figures[name])
+            entry.marked |= is_marked(record)
         sweep.findings += [f"{record.test} on {record.identity.dut}: {text}" for text in study.findings]
     return list(found.values())

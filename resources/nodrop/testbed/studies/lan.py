@@ -16,6 +16,8 @@ from nodrop.testbed.studies.tools import TCP_SETTINGS
 
 _SETTINGS = TCP_SETTINGS | {"net.ipv6.conf.default.disable_ipv6": "1"}
 _SETUP_TIMEOUT_S = 120.0
+# More would overflow OVS's netlink socket. It sends nothing more to a tap whose departure it has missed.
+_MOVES_AT_A_TIME = 10
 
 
 class End(NamedTuple):
@@ -97,8 +99,12 @@ class Lan:
         )
         dut.command(["ovs-vsctl", *" ".join(lines).split()])
         dut.add_flows(["actions=NORMAL"])
-        moves = "".join(f"link set dev {end.port} netns {path}\n" for end, path in spaces.items())
-        self.host.run([*dut.netns.ip, "-batch", "-"], stdin=moves, timeout_s=_SETUP_TIMEOUT_S)
+        moves = [f"link set dev {end.port} netns {path}\n" for end, path in spaces.items()]
+        for first in range(0, len(moves), _MOVES_AT_A_TIME):
+            dut.query("ovs-appctl", "version")  # answered when the daemon has caught up
+            self.host.run([*dut.netns.ip, "-batch", "-"], stdin="".join(moves[first:][:_MOVES_AT_A_TIME]))
+        for _ in range(2):
+            dut.query("ovs-appctl", "version")
 
     def _address(self) -> None:
         """Neighbours are fixed, as an ARP request would be flooded to every namespace."""

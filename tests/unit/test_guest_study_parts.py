@@ -22,6 +22,7 @@ def loads(**wanting):
         ([], loads(monitor_vhost=1.0, receiver_iperf3=0.5), 0, "not a saturated thread", None),
         (loads(switch_pmd=1.0), loads(switch_pmd=1.0, receiver_iperf3=0.9), 0, "the receiver's", "generator"),
         (loads(switch_pmd=1.0), loads(switch_pmd=1.0, sender_iperf3=0.5), 0, "probably the switch's", None),
+        ([], loads(sender_iperf3=1.0, switch_main=0.4), 0.3, "the sender's 'iperf3'", None),
         ([], [], 0, "unknown", None),
     ],
 )

@@ -34,6 +34,7 @@ class Hosted(Transactions):
     switch: Dut
     switch_ports: Sequence[PortName]  # in the order of the guests and their ports
     guests: dict[str, Guest]
+    _link: str
 
     def start_guests(self, port_counts: Mapping[str, int], vcpus: int, forwarding: Forwarding) -> None:
         """Start the switch with the features that `forwarding` gives for its ports, and a guest for each name."""

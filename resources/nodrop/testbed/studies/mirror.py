@@ -192,6 +192,7 @@ class Mirroring(Hosted):
             "mirror_cost_percent": 100 * (1 - mirrored_bps / plain_bps),
             "bandwidth_gbps": mirrored_bps / 1e9,
         }
+        result.beside = ["unmirrored_pps", "mirrored_pps"]
         result.facts["Runs (Mbit/s)"] = ", ".join(
             f"{run.production_bps / 1e6:,.2f} {'with' if on else 'without'}" for on, run in runs
         )

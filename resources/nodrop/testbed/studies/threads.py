@@ -105,4 +105,6 @@ def find_limit(idle: Sequence[Load], runs: Sequence[Sequence[Load]], lost: float
         return str(suspects[0]), "generator" if endpoint else "dut"
     if polling:
         return f"probably {polling[0]}, which polls and so is always busy; no other thread is saturated", None
+    if senders := [load for load in loads if load.thread.owner == "sender" and load.wanting >= _SATURATED]:
+        return f"{senders[0]}, though {lost:.0%} is lost further on, where no thread is saturated", None
     return f"not a saturated thread; the busiest is {(suspects or loads)[0]}", None

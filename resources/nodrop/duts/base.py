@@ -106,8 +106,22 @@ class Dut(ABC):
         )
         return link
 
-    def links_connected(self) -> None:  # noqa: B027  # optional
-        """Finish what can only be done to a socket port whose other end has connected."""
+    def unconnected(self) -> Sequence[PortName]:
+        """The socket ports that cannot carry frames yet."""
+        return ()
+
+    def links_connected(self) -> None:
+        """Wait for the socket ports. Call it when their other ends have started, and before any traffic."""
+
+        def connected() -> bool:
+            self.check_alive()
+            return not self.unconnected()
+
+        if not wait_for(connected, START_TIMEOUT_S):
+            raise DutError(
+                f"{self.name} on {self.host.name}: nothing connected to {', '.join(self.unconnected())} "
+                f"in {START_TIMEOUT_S:g} s."
+            )
 
     def received_from_guests(self) -> Mapping[PortName, int] | None:
         """The frames that each guest port has received. None where they are unknown."""

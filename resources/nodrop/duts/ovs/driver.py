@@ -66,6 +66,9 @@ class Ovs(Switch):
             self.refresh_counts()
         return super().evidence(feature)
 
+    def unconnected(self) -> Sequence[PortName]:
+        return guests.unconnected(self)
+
     def received_from_guests(self) -> Mapping[PortName, int]:
         return guests.received(self)
 

@@ -44,6 +44,13 @@ def _tap(switch: Switch, feature: TapPort) -> None:
     _add(switch, feature)
 
 
+def unconnected(switch: Switch) -> list[PortName]:
+    """Only vhost-user ports, as OVS notices a change of a memif's link seconds late."""
+    query = ("ovs-vsctl", "--bare", "--columns=name", "find", "Interface", "link_state=up")
+    up = switch.query(*query).split()
+    return [name for name, link in switch.guest_links.items() if link.kind == "vhost" and name not in up]
+
+
 def received(switch: Switch) -> dict[PortName, int]:
     """From the rules, as a vhost-user server has no counters in some releases."""
     switch.refresh_counts()

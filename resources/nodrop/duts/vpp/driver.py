@@ -136,8 +136,13 @@ class Vpp(Dut):
         super().configure()
         ip.await_mld_reports(self)
 
+    def unconnected(self) -> list[PortName]:
+        return guests.unconnected(self)
+
     def links_connected(self) -> None:
-        guests.await_links(self)
+        super().links_connected()
+        if self.setup.shared_cpus:
+            guests.stop_polling(self)
 
     def received_from_guests(self) -> dict[PortName, int]:
         counts = telemetry.interface_counts(self.api)

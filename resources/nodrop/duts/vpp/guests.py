@@ -5,15 +5,11 @@ from typing import TYPE_CHECKING
 
 from nodrop.duts.base import DutSetup
 from nodrop.duts.vpp.api import Api
-from nodrop.hosts.host import wait_for
-from nodrop.model.errors import DutError
 from nodrop.model.features import GuestPort, MemifPort, PortName, VhostPort
 from nodrop.model.guest import GuestLink
 
 if TYPE_CHECKING:
     from nodrop.duts.vpp.driver import Vpp
-
-_CONNECT_TIMEOUT_S = 60.0
 
 
 def add_socket(api: Api, setup: DutSetup, name: PortName, link: GuestLink) -> int:
@@ -50,22 +46,20 @@ def guest_port(vpp: "Vpp", feature: GuestPort) -> None:
     vpp.name_ports(feature.name, [index])
 
 
-def await_links(vpp: "Vpp") -> None:
-    """A socket port has its queues only when it is connected, and polls them unless it is told not to."""
-    names = [*vpp.guest_links, *(side for side, port in vpp.setup.ports.items() if port.socket)]
+def _sockets(vpp: "Vpp") -> list[PortName]:
+    return [*vpp.guest_links, *(side for side, port in vpp.setup.ports.items() if port.socket)]
 
-    def down() -> list[PortName]:
-        vpp.check_alive()
-        up = {
-            row["sw_if_index"] for row in vpp.api.query("sw_interface_dump") if "LINK_UP" in str(row["flags"])
-        }
-        return [name for name in names if vpp.indexes[name] not in up]
 
-    if names and not wait_for(lambda: not down(), _CONNECT_TIMEOUT_S):
-        raise DutError(
-            f"vpp on {vpp.host.name}: nothing connected to {', '.join(down())} in {_CONNECT_TIMEOUT_S:g} s."
-        )
-    for name in names if vpp.setup.shared_cpus else ():
+def unconnected(vpp: "Vpp") -> list[PortName]:
+    if not (names := _sockets(vpp)):
+        return []
+    up = {row["sw_if_index"] for row in vpp.api.query("sw_interface_dump") if "LINK_UP" in str(row["flags"])}
+    return [name for name in names if vpp.indexes[name] not in up]
+
+
+def stop_polling(vpp: "Vpp") -> None:
+    """A socket port has its queues only when it is connected."""
+    for name in _sockets(vpp):
         vpp.api.call("sw_interface_set_rx_mode", sw_if_index=vpp.indexes[name], mode="RX_MODE_API_INTERRUPT")
 
 

@@ -6,11 +6,13 @@ import signal
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from nodrop import cli
+from nodrop.hosts import ssh
 from nodrop.hosts.ssh import Connection
 from nodrop.model.errors import DeniedError, LabError, UnreachableError
 from nodrop.model.options import Options
@@ -18,7 +20,7 @@ from nodrop.results.figures import figures
 from nodrop.testbed import Session
 from tests.support import benches, faults
 from tests.support.benches import CUT
-from tests.support.lab import write_suite
+from tests.support.lab import logged_in, write_suite
 
 bench, cabled_lab = benches.bench, benches.cabled_lab  # fixtures
 
@@ -137,6 +139,15 @@ def test_a_refused_login_is_not_tried_again(bench, session, monkeypatch):
         with pytest.raises(DeniedError, match="DUT1: authentication failed"):
             session.connect()
     assert logins.count("DUT1") == 1
+
+
+def test_a_busy_server_that_hangs_up_is_called_again(bench, monkeypatch):
+    login = bench.lab.topology.duts[0].login
+    with logged_in(bench.lab.topology.duts[0]):
+        bench.saboteur.shut_out("sshd_config")
+    monkeypatch.setattr(ssh.random, "uniform", lambda *_: bench.saboteur.mend() or 0)
+    with closing(Connection("DUT1", login)) as connection:
+        assert connection.start(["uname", "-n"]).recv(100) == b"DUT1\n"
 
 
 def test_a_runs_own_lab_is_started_anew(tmp_path):

@@ -12,7 +12,7 @@ from nodrop.agents.rpc import READY
 from nodrop.hosts.ssh import CHANNEL_ERRORS, Channel, Launcher, is_lost
 from nodrop.model.errors import LabError, UnreachableError
 
-_START_TIMEOUT_S = 20.0
+_START_TIMEOUT_S = 60.0  # an emulated VM is slow
 _STDERR_KEPT = 4000
 
 # Imports the agents from memory, so that nothing is installed on the host.

@@ -1,9 +1,11 @@
 """One kept SSH connection. This is the only place where text is quoted for a remote shell."""
 
 import logging
+import random
 import shlex
 import socket
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
@@ -19,6 +21,7 @@ from nodrop.model.topology import Login
 TIMEOUT_S = 10.0
 _KEEPALIVE_S = 15
 _UNACKNOWLEDGED_MS = 30_000
+_BUSY_PAUSES_S = (0.1, 0.2, 0.4, 0.8, 1.6)  # at most; sshd hangs up on some when many log in at once
 _MAX_JUMPS = 8
 _MAX_SESSIONS = 8  # sshd allows 10 on a connection, and a closed one may still count
 # Where a rule spares the real command the password, sudo leaves that line unread. This drops it.
@@ -31,6 +34,10 @@ CHANNEL_ERRORS = (OSError, EOFError, paramiko.SSHException)
 # paramiko logs tracebacks from its own thread; its errors reach the user through ours.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 logging.getLogger("paramiko").propagate = False
+
+
+class _HungUpError(UnreachableError):
+    """The server closed the connection before it saw any credentials."""
 
 
 def _offered(route: Route) -> str:
@@ -80,9 +87,18 @@ class Connection:
         self._timeout_s = timeout_s
         self._sessions: list[Channel] = []
         self._overflow: Connection | None = None
+        for pause_s in _BUSY_PAUSES_S:
+            try:
+                self._open(_jumps)
+                return
+            except _HungUpError:
+                time.sleep(random.uniform(0, pause_s))
+        self._open(_jumps)
+
+    def _open(self, jumps: int) -> None:
         with ExitStack() as stack:
             self._client = stack.enter_context(paramiko.SSHClient())
-            self._log_in(self._dial(stack, _jumps))
+            self._log_in(self._dial(stack, jumps))
             self._stack = stack.pop_all()
 
     def close(self) -> None:
@@ -101,7 +117,10 @@ class Connection:
         try:
             if route.jump:
                 name = self.name if jumps else f"{self.name}'s jump host"
-                jump = Connection(name, route.jump, self._timeout_s, _jumps=jumps + 1)
+                try:
+                    jump = Connection(name, route.jump, self._timeout_s, _jumps=jumps + 1)
+                except _HungUpError as error:  # it has had its tries
+                    raise UnreachableError(str(error)) from None
                 stack.callback(jump.close)
                 return jump._transport.open_channel("direct-tcpip", address, ("", 0), timeout=self._timeout_s)
             if route.proxy_command:
@@ -124,7 +143,7 @@ class Connection:
     def _log_in(self, sock: Any) -> None:
         route, login = self._route, self._route.login
         key = ssh_keys.private_key(route)
-        search = not (key or login.password)
+        search, began = not (key or login.password), time.monotonic()
         try:
             ssh_keys.trust_known_keys(self._client, route)
             self._client.connect(
@@ -159,8 +178,9 @@ class Connection:
                 raise DeniedError(
                     f"{self.name}: authentication failed: {route} did not accept {_offered(route)}."
                 ) from None
-            raise UnreachableError(
-                f"{self.name}: no SSH server answers at {route}: {error or 'it hung up'}."
+            kind = _HungUpError if time.monotonic() - began < self._timeout_s / 2 else UnreachableError
+            raise kind(
+                f"{self.name}: no SSH server answers at {route}: {str(error) or 'it hung up'}."
             ) from None
         self._transport.set_keepalive(_KEEPALIVE_S)
 

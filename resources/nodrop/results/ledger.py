@@ -4,6 +4,8 @@ import fcntl
 import os
 import pickle
 import secrets
+import tempfile
+import weakref
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,24 +18,43 @@ _MARK = ".running-"
 
 
 class Records(Sequence[Record]):
-    """Kept packed, as a record's trials take a hundred times the room as objects. Each access gives a copy."""
+    """Kept in a nameless file, so that a long run does not grow. Each access gives a copy."""
 
     def __init__(self) -> None:
-        self._packed: list[bytes] = []
+        self._entries: list[tuple[int, int] | bytes] = []  # a place in the file, or what did not fit there
         self._last_id: str | None = None
+        self._file: int | None = None
+
+    def _put(self, data: bytes) -> tuple[int, int] | bytes:
+        with suppress(OSError):
+            if self._file is None:
+                with tempfile.TemporaryFile() as file:
+                    self._file = os.dup(file.fileno())
+                weakref.finalize(self, os.close, self._file)
+            offset = os.fstat(self._file).st_size
+            if os.pwrite(self._file, data, offset) == len(data):
+                return offset, len(data)
+        return data
+
+    def _get(self, entry: tuple[int, int] | bytes) -> bytes:
+        if isinstance(entry, bytes):
+            return entry
+        assert self._file is not None
+        offset, size = entry
+        return os.pread(self._file, size, offset)
 
     def add(self, record: Record) -> None:
         """A further try of the last test takes its place."""
         if record.id == self._last_id:
-            self._packed.pop()
+            self._entries.pop()
         self._last_id = record.id
-        self._packed.append(zlib.compress(pickle.dumps(record)))
+        self._entries.append(self._put(zlib.compress(pickle.dumps(record))))
 
     def clear(self) -> None:
-        self._packed, self._last_id = [], None
+        self._entries, self._last_id = [], None
 
     def __len__(self) -> int:
-        return len(self._packed)
+        return len(self._entries)
 
     @overload
     def __getitem__(self, index: int) -> Record: ...
@@ -44,7 +65,7 @@ class Records(Sequence[Record]):
     def __getitem__(self, index: int | slice) -> Record | list[Record]:
         if isinstance(index, slice):
             return [self[number] for number in range(len(self))[index]]
-        record: Record = pickle.loads(zlib.decompress(self._packed[index]))
+        record: Record = pickle.loads(zlib.decompress(self._get(self._entries[index])))
         return record
 
 

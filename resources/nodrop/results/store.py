@@ -72,11 +72,12 @@ def write_atomically(path: Path, data: bytes) -> None:
             os.close(folder)
 
 
+def _ending(record: Record) -> str:
+    return f"-{hashlib.sha256(record.id.encode(errors='backslashreplace')).hexdigest()[:16]}.json"
+
+
 def record_path(directory: str | Path, record: Record) -> Path:
-    """In its run's folder, where it replaces only an earlier one with the same id."""
-    folder = Path(directory) / file_name(record.run) / RECORDS
-    ending = f"-{hashlib.sha256(record.id.encode(errors='backslashreplace')).hexdigest()[:16]}.json"
-    return next(folder.glob(f"*{ending}"), folder / f"{file_name(record.test)}{ending}")
+    return Path(directory, file_name(record.run), RECORDS, file_name(record.test) + _ending(record))
 
 
 def record_bytes(record: Record) -> bytes:
@@ -86,8 +87,10 @@ def record_bytes(record: Record) -> bytes:
 
 
 def save_record(directory: str | Path, record: Record) -> Path:
+    """Write a record into its run's folder, replacing only an earlier one with the same id."""
+    path = record_path(directory, record)
     try:
-        path = record_path(directory, record)
+        path = next(path.parent.glob(f"*{_ending(record)}"), path)
         write_atomically(path, record_bytes(record))
     except OSError as error:
         raise LabError(

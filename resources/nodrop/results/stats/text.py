@@ -34,7 +34,8 @@ def comparison_cells(figure: str | None, result: Comparison) -> list[str]:
 
 def setup_title(key: Key) -> str:
     parts = [f"{key.dut} on {key.testbed}", f"{key.generator} generator"]
-    parts += [f"{name} {value}" for name, value in (("NIC", key.nic), ("driver", key.driver)) if value]
+    named = (("NIC", key.nic), ("driver", key.driver), ("guest", key.guest))
+    parts += [f"{name} {value}" for name, value in named if value]
     parts += [f"cables limited to {key.cable_limit_pps:,.0f} pps"] if key.cable_limit_pps else []
     return ", ".join(parts) + (" (virtual lab: not hardware figures)" if key.virtual else "")
 

@@ -91,7 +91,7 @@ def trends(frame: pd.DataFrame, method: str = "changepoint", figure: str | None 
     names = [str(name) for name in uniques]
     rank = np.argsort(sorted(range(len(names)), key=lambda code: natural(names[code])))
     started = pd.to_datetime(frame["started"], utc=True, format="ISO8601").dt.tz_localize(None).to_numpy()
-    hosts, texts = pd.factorize(frame["hosts"]) if "hosts" in frame else (np.full(len(frame), -1), [])
+    hosts, texts = pd.factorize(frame["hosts"] if "hosts" in frame else pd.Series(np.nan, frame.index))
     facts = [str(text) for text in texts]
     result = []
     for series in found:

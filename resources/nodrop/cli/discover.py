@@ -20,7 +20,7 @@ from nodrop.preflight.nics import Nic, list_nics
 from nodrop.results.store import write_atomically
 from nodrop.testbed.access import Access
 from nodrop.topology import dump_topology, load_topology, scalars
-from nodrop.topology.logins import _parse_jump as parse_login
+from nodrop.topology.logins import parse_jump as parse_login
 from nodrop.topology.section import ENV_NAME
 
 T = TypeVar("T")

@@ -32,10 +32,10 @@ def _read_jump(section: Section) -> Login | None:
         jump = section.child("jump", LOGIN_KEYS)
         jump.require("host")
         return read_login(jump)
-    return section.get("jump", _parse_jump)
+    return section.get("jump", parse_jump)
 
 
-def _parse_jump(text: str) -> Login:
+def parse_jump(text: str) -> Login:
     wrong = ValueError("must be [user@]host[:port], or a map of login keys.")
     if not (match := re.fullmatch(r"(?:([^\s:,]+)@)?(\[.+\]|[^:@]+)(?::(\d+))?", text)):
         raise wrong

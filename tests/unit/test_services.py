@@ -1,6 +1,7 @@
 """Services as data: their names, their plans, and how they are fitted to a run."""
 
 import re
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -11,14 +12,16 @@ from robot.running import TestSuiteBuilder as SuiteBuilder
 
 from nodrop import bundle
 from nodrop.duts import DUTS, DutSetup
+from nodrop.duts.dpdk_ports import DpdkPorts
 from nodrop.guests import RUNTIMES
 from nodrop.hosts import cpus
 from nodrop.hosts.cpus import Core, CpuPlan, plan_guests
 from nodrop.model.errors import InputError, UnsupportedError
 from nodrop.model.features import Bridge, GuestPort, Neighbor, StaticBridge
-from nodrop.model.guest import FORWARDERS
+from nodrop.model.guest import FORWARDERS, GuestLink
 from nodrop.model.options import Options
 from nodrop.model.point import Point
+from nodrop.model.topology import Port
 from nodrop.model.traffic import Range
 from nodrop.scenarios import SCENARIOS, Ring, find_scenario
 from nodrop.scenarios.density import Cell
@@ -26,6 +29,7 @@ from nodrop.scenarios.services import CONTAINER, VM
 from nodrop.testbed import placement
 from nodrop.testbed.guests import schedule_round_robin
 from nodrop.testbed.support import unsupported
+from tests.support.fake_host import FakeHost
 
 KINDS = ("vnf-chain", "cnf-chain", "cnf-pipeline")
 SERVICES = [name for name, scenario in SCENARIOS.items() if scenario.service]
@@ -193,3 +197,18 @@ def test_every_forwarder_can_be_chosen_and_has_a_driver():
     for name, forwarder in FORWARDERS.items():
         assert Options(forwarder=name).forwarder == name
         assert forwarder.dut in DUTS
+
+
+def test_a_container_beside_pci_ports_gets_its_huge_pages_from_the_host():
+    outer, inner = FakeHost(), FakeHost()
+    link = GuestLink("vhost", "/run/links/a.sock", "02:00:00:00:00:01", queue_size=256)
+    ports = {side: Port("nf", side, socket=link) for side in ("west", "east")}
+    setup = DutSetup(inner, ports, 1, CpuPlan(1, (2,), 0), 64, outer_host=outer)
+    with ExitStack() as stack:
+        words = DpdkPorts(setup, stack, 512, 128).command_line([1, 2])
+        assert any("nr_hugepages" in step for step in outer.history)
+    assert inner.history == []
+    assert {"--in-memory", "--no-pci", "--single-file-segments"} <= set(words)
+    assert "--no-huge" not in words
+    assert words[-1].startswith("--vdev=net_virtio_user1,path=/run/links/a.sock,")
+    assert words[-1].endswith("queue_size=256")

@@ -1,6 +1,7 @@
 """DPDK's testpmd, forwarding between two ports without touching the frames."""
 
 import re
+import secrets
 from contextlib import ExitStack
 from typing import ClassVar
 
@@ -13,7 +14,7 @@ from nodrop.model.features import CrossConnect, Feature, Patch, PortName
 _PROMPT = "testpmd> "
 _DESCRIPTORS = 1024
 _HEADROOM_BYTES = 128
-_ANSWER_TIMEOUT_S = 5.0
+_ANSWER_TIMEOUT_S = 30.0
 
 
 class Testpmd(Dut):
@@ -56,10 +57,12 @@ class Testpmd(Dut):
     def _ask(self, line: str) -> str:
         assert self.process
         self.host.note(f"{_PROMPT}{line}")
-        self.process.type_line(line)
+        typed = f"{line} #{secrets.token_hex(3)}"  # or an earlier answer could pass for this one's
+        self.process.type_line(typed)
 
         def answer() -> str | None:
-            _, echoed, after = self.log().rpartition(line)
+            self.check_process()
+            _, echoed, after = self.log().rpartition(typed)
             text, prompt, _ = after.partition(_PROMPT)
             return text if echoed and prompt else None
 

@@ -20,7 +20,7 @@ Test Tags           ETH    BASE    MEMIF
     eth-l2xcbase-eth-4memif-2dcr-1chain    64B    1    ndrpdr
 
 64B-1c-eth-l2xcbase-eth-2memif-2dcr-1horiz-ndrpdr
-    [Tags]    64B    1C    NDRPDR    L2XCFWD    DOCKER    HORIZONTAL
+    [Tags]    64B    1C    NDRPDR    L2XCFWD    DOCKER    PIPE
     eth-l2xcbase-eth-2memif-2dcr-1horiz    64B    1    ndrpdr
 
 64B-1c-eth-l2xcbase-eth-8memif-4dcr-1chain-ndrpdr
@@ -28,7 +28,7 @@ Test Tags           ETH    BASE    MEMIF
     eth-l2xcbase-eth-8memif-4dcr-1chain    64B    1    ndrpdr
 
 64B-1c-eth-l2xcbase-eth-2memif-4dcr-1horiz-ndrpdr
-    [Tags]    64B    1C    NDRPDR    L2XCFWD    DOCKER    HORIZONTAL
+    [Tags]    64B    1C    NDRPDR    L2XCFWD    DOCKER    PIPE
     eth-l2xcbase-eth-2memif-4dcr-1horiz    64B    1    ndrpdr
 
 64B-1c-eth-l2bdbasemaclrn-eth-2memif-1dcr-ndrpdr
@@ -40,7 +40,7 @@ Test Tags           ETH    BASE    MEMIF
     eth-l2bdbasemaclrn-eth-4memif-2dcr-1chain    64B    1    ndrpdr
 
 64B-1c-eth-l2bdbasemaclrn-eth-2memif-2dcr-1horiz-ndrpdr
-    [Tags]    64B    1C    NDRPDR    L2BDMACLRN    DOCKER    HORIZONTAL
+    [Tags]    64B    1C    NDRPDR    L2BDMACLRN    DOCKER    PIPE
     eth-l2bdbasemaclrn-eth-2memif-2dcr-1horiz    64B    1    ndrpdr
 
 64B-1c-eth-l2bdbasemaclrn-eth-8memif-4dcr-1chain-ndrpdr
@@ -48,7 +48,7 @@ Test Tags           ETH    BASE    MEMIF
     eth-l2bdbasemaclrn-eth-8memif-4dcr-1chain    64B    1    ndrpdr
 
 64B-1c-eth-l2bdbasemaclrn-eth-2memif-4dcr-1horiz-ndrpdr
-    [Tags]    64B    1C    NDRPDR    L2BDMACLRN    DOCKER    HORIZONTAL
+    [Tags]    64B    1C    NDRPDR    L2BDMACLRN    DOCKER    PIPE
     eth-l2bdbasemaclrn-eth-2memif-4dcr-1horiz    64B    1    ndrpdr
 
 64B-1c-ethip4-ip4base-eth-2memif-1dcr-ndrpdr
@@ -60,7 +60,7 @@ Test Tags           ETH    BASE    MEMIF
     ethip4-ip4base-eth-4memif-2dcr-1chain    64B    1    ndrpdr
 
 64B-1c-ethip4-ip4base-eth-2memif-2dcr-1horiz-ndrpdr
-    [Tags]    64B    1C    NDRPDR    IP4FWD    DOCKER    HORIZONTAL
+    [Tags]    64B    1C    NDRPDR    IP4FWD    DOCKER    PIPE
     ethip4-ip4base-eth-2memif-2dcr-1horiz    64B    1    ndrpdr
 
 64B-1c-eth-l2xcbase-eth-2memif-1lxc-ndrpdr

@@ -40,7 +40,7 @@ def _write_parquet(directory: Path, path: Path) -> None:
     from nodrop.results.frame import load_frame
 
     problems: list[str] = []
-    frame = load_frame(directory, problems).drop(columns="hosts")
+    frame = load_frame(directory, problems)
     _name(problems)
     if frame.empty:
         print(f"nodrop: No records in {directory}.", file=sys.stderr)

@@ -11,6 +11,7 @@ from nodrop.report import comparisons, dashboard, first, plots, testbeds
 from nodrop.report.blocks import Block, Heading, Note, Page, Plot, Table, virtual_note
 from nodrop.report.data import Rig, Store, Test, by_rig, name_of, page_of, slug, tests_of
 from nodrop.report.filters import Filter
+from nodrop.report.kinds import KINDS
 from nodrop.report.releases import choose, of_builds
 from nodrop.report.render import render
 from nodrop.report.spec import DataSet, Item, Spec
@@ -94,7 +95,7 @@ class Content:
         return [plots.Scope(self._store, rig, own, figure) for rig, own in by_rig(tests).items()]
 
     def _plots(self, kind: str) -> Page:
-        title, draw, advice = plots.KINDS[kind]
+        title, draw, advice = KINDS[kind]
         scopes = [scope for release in self._releases for scope in self._scopes(release.tests)]
         drawn = {scope.rig: blocks for scope in scopes if (blocks := draw(scope))}
         blocks = [block for rig, own in drawn.items() for block in (Heading(rig.title), *own)]
@@ -158,9 +159,7 @@ class Content:
             blocks = [Table(plots.RESULT_COLUMNS, rows, name)]
         else:
             blocks = [
-                b
-                for scope in self._scopes(tests_of(frame), item.figure)
-                for b in plots.KINDS[item.type][1](scope)
+                b for scope in self._scopes(tests_of(frame), item.figure) for b in KINDS[item.type][1](scope)
             ]
         if not any(not isinstance(block, Table) or block.rows for block in blocks):
             self._warn(f"{item.place}: '{item.title}' has no data, and is left out.")

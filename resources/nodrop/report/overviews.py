@@ -123,38 +123,6 @@ def speedup(families: dict[str, dict[int, float]], figure: str, virtual: bool | 
     )
 
 
-def density(cells: dict[tuple[int, int], tuple[float, bool]], figure: str, virtual: bool | None) -> Graph:
-    """A matrix of (value, marked) by service instances and functions in each."""
-    rows, columns = (sorted(set(numbers)) for numbers in zip(*cells, strict=True))
-    grid = [[cells.get((row, column)) for column in columns] for row in rows]
-    matrix = {
-        "type": "heatmap",
-        "x": list(map(str, columns)),
-        "y": list(map(str, rows)),
-        "z": [[cell and cell[0] for cell in line] for line in grid],
-        "text": [
-            [FIGURES[figure].text(cell[0]) + "*" * cell[1] if cell else "" for cell in line] for line in grid
-        ],
-        "texttemplate": "%{text}",
-        "hovertemplate": "%{y} instances of %{x}: %{text}<extra></extra>",
-        "hoverongaps": False,
-        "colorscale": [[0, "#eaf3fb"], [1, "#0b5cad"]],
-        "zmin": min(0, *(value for value, _ in cells.values())),  # or noise would look like a difference
-        "showscale": False,
-        "xgap": 3,
-        "ygap": 3,
-    }
-    plain: Graph = {"type": "category", "showgrid": False, "ticks": ""}
-    return graph(
-        [matrix],
-        height=100 + 44 * len(rows),
-        showlegend=False,
-        margin={"l": 60, "r": 20, "t": 20, "b": 50},
-        xaxis=axis("Network functions in each instance", bool(virtual), **plain),
-        yaxis=axis("Service instances", autorange="reversed", **plain),
-    )
-
-
 def trend(found: Trend, figure: str) -> Graph:
     """Each build's median, the levels between changes, and a band over the builds where each change began."""
     builds = [text(build) for build in found.builds]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nodrop.model.errors import InputError, near_match
 from nodrop.report.filters import Filter, parse_filter
-from nodrop.report.plots import KINDS
+from nodrop.report.kinds import KINDS
 from nodrop.report.releases import in_order, of_builds
 from nodrop.results.figures import FIGURES
 from nodrop.results.stats.trend import METHODS

@@ -63,7 +63,7 @@ def sweep_graph(sweep: Sweep) -> Graph:
                 "hovertemplate": "%{hovertext}<extra></extra>",
             }
         )
-    ticks = {"tickvals": list(range(len(xs))), "ticktext": [text(str(x)) for x in xs]}
+    ticks: Graph = {"tickvals": list(range(len(xs))), "ticktext": [text(str(x)) for x in xs]}
     return graph(
         traces,
         height=max(360, 100 + 20 * len(traces) + 30 * len(styles)),

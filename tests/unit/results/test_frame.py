@@ -32,7 +32,7 @@ def test_both_kinds_of_file_load_alike_and_copies_count_once(tmp_path):
 
 
 def test_an_empty_store_has_the_columns(tmp_path):
-    assert tuple(load_frame(tmp_path).columns) == COLUMNS
+    assert tuple(load_frame(tmp_path).columns) == (*COLUMNS, "hosts")
 
 
 def test_a_damaged_batch_is_named(tmp_path):

@@ -65,12 +65,12 @@ Test Tags           ETH    BASE    VHOST    VM
 
 64B-1c-1lblacp-dot1q-l2xcbase-eth-2vhostvr1024-1vm-ndrpdr
     [Tags]    64B    1C    NDRPDR    L2XCFWD    DOT1Q    LBOND    LBOND_MODE_LACP    LBOND_1L    VHOST_1024
-    ...    PARALLEL    3_NODE_SINGLE_LINK_TOPO
+    ...       PARALLEL    3_NODE_SINGLE_LINK_TOPO
     1lblacp-dot1q-l2xcbase-eth-2vhostvr1024-1vm    64B    1    ndrpdr
 
 64B-1c-2lblacp-dot1q-l2xcbase-eth-2vhostvr1024-1vm-ndrpdr
     [Tags]    64B    1C    NDRPDR    L2XCFWD    DOT1Q    LBOND    LBOND_MODE_LACP    LBOND_2L    VHOST_1024
-    ...    PARALLEL    3_NODE_DOUBLE_LINK_TOPO
+    ...       PARALLEL    3_NODE_DOUBLE_LINK_TOPO
     2lblacp-dot1q-l2xcbase-eth-2vhostvr1024-1vm    64B    1    ndrpdr
 
 64B-1c-eth-l2bdbasemaclrn-eth-2vhostvr256-1vm-cfsrr1-ndrpdr
@@ -87,12 +87,12 @@ Test Tags           ETH    BASE    VHOST    VM
 
 64B-1c-1lblacp-dot1q-l2bdbasemaclrn-eth-2vhostvr1024-1vm-ndrpdr
     [Tags]    64B    1C    NDRPDR    L2BDMACLRN    DOT1Q    LBOND    LBOND_MODE_LACP    LBOND_1L    VHOST_1024
-    ...    PARALLEL    3_NODE_SINGLE_LINK_TOPO
+    ...       PARALLEL    3_NODE_SINGLE_LINK_TOPO
     1lblacp-dot1q-l2bdbasemaclrn-eth-2vhostvr1024-1vm    64B    1    ndrpdr
 
 64B-1c-2lblacp-dot1q-l2bdbasemaclrn-eth-2vhostvr1024-1vm-ndrpdr
     [Tags]    64B    1C    NDRPDR    L2BDMACLRN    DOT1Q    LBOND    LBOND_MODE_LACP    LBOND_2L    VHOST_1024
-    ...    PARALLEL    3_NODE_DOUBLE_LINK_TOPO
+    ...       PARALLEL    3_NODE_DOUBLE_LINK_TOPO
     2lblacp-dot1q-l2bdbasemaclrn-eth-2vhostvr1024-1vm    64B    1    ndrpdr
 
 64B-1c-eth-l2bdbasemacstat-eth-4vhostvr1024-2vm-2paral-ndrpdr

@@ -9,7 +9,7 @@ from nodrop.report.blocks import Block, Cell, Heading, Note, Page, Row, Table, p
 from nodrop.report.data import Rig, Test, builds_of, by_rig, name_of, of_rig, slug, tests_of
 from nodrop.report.releases import Release
 from nodrop.report.render import ABSENT, digest
-from nodrop.results.figures import FIGURES
+from nodrop.results.figures import DERIVED, FIGURES
 from nodrop.results.stats import Compared, Side, compare_groups
 from nodrop.results.stats.series import natural
 
@@ -91,7 +91,7 @@ def _all_figures(
     others = [
         item
         for name in shared
-        if any(other != name for other in mains.values())
+        if name not in DERIVED and any(other != name for other in mains.values())
         for item in compare_groups(
             base[base[name].notna()], new[new[name].notna()], ignore=ignore, figure=name
         )

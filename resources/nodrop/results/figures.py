@@ -50,6 +50,8 @@ FIGURES = {
     "guest_cpu_percent": Figure("Switch CPU a guest", "% CPU", higher_is_better=False),
     "guest_memory_mb": Figure("Switch memory a guest", "MB", higher_is_better=False),
 }
+# These follow from other figures. Some are differences near 0, of which a relative change says nothing.
+DERIVED = {key for key in FIGURES if key.startswith(("switch_", "guest_", "mirror_cost"))}
 # These methods find NDR first, but are run for something else.
 _MAIN_FIGURES = {"latency": "latency_avg_us", "back2back": "burst_frames", "reconf": "reconf_lost_frames"}
 LATENCY_LOADS = (("ndr", 100), ("pdr", 100), ("pdr", 90))  # in order of preference

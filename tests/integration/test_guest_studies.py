@@ -74,7 +74,7 @@ def test_a_mirror_that_copies_nothing_fails(tmp_path, monkeypatch):
     [
         ("linux", "process"),
         pytest.param("ovs-dpdk", "process", marks=LARGE),
-        pytest.param("vpp", "qemu", marks=[LARGE, VPP]),
+        pytest.param("vpp", "process", marks=[LARGE, VPP]),
         pytest.param("ovs", "qemu", marks=LARGE),
     ],
 )

@@ -100,6 +100,11 @@ class Hosted(Transactions):
             guest = guests.make_guest(self.switch, RUNTIMES[_VM], name, links, plan, "linux", image=image)
             self.guests[name] = guest
             guest.start(self.test.stack)
+            # VPP reads back the signal of each interrupt. KVM has acted on it by then, and QEMU has not.
+            if self.switch.name == "vpp" and guest.facts["accelerator"] != "kvm":
+                raise UnsupportedError(
+                    f"Without KVM, a guest's kernel misses VPP's interrupts. Give --guest {_NAMESPACE}."
+                )
             script = "".join(f"link set dev {port.interface} up\n" for port in guest.ports.values())
             guest.inside.run(["ip", "-batch", "-"], stdin=script)
 

@@ -1,7 +1,7 @@
 """A DUT driver starts one program on one node and translates features for it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
@@ -110,18 +110,19 @@ class Dut(ABC):
         """The socket ports that cannot carry frames yet."""
         return ()
 
+    def await_links(self, ports: Collection[PortName]) -> None:
+        def down() -> list[PortName]:
+            self.check_alive()
+            return [port for port in self.unconnected() if port in ports]
+
+        if not wait_for(lambda: not down(), START_TIMEOUT_S):
+            raise DutError(
+                f"{self.name} on {self.host.name}: nothing connected to {', '.join(down())} in {START_TIMEOUT_S:g} s."
+            )
+
     def links_connected(self) -> None:
         """Wait for the socket ports. Call it when their other ends have started, and before any traffic."""
-
-        def connected() -> bool:
-            self.check_alive()
-            return not self.unconnected()
-
-        if not wait_for(connected, START_TIMEOUT_S):
-            raise DutError(
-                f"{self.name} on {self.host.name}: nothing connected to {', '.join(self.unconnected())} "
-                f"in {START_TIMEOUT_S:g} s."
-            )
+        self.await_links({*self.guest_links, *self.setup.ports})
 
     def received_from_guests(self) -> Mapping[PortName, int] | None:
         """The frames that each guest port has received. None where they are unknown."""

@@ -179,6 +179,7 @@ class Deployment:
         # On shared cores a forwarder that polls would slow the boot of each later guest.
         for count, running in enumerate(list(booted) if self._kept.shared_cores else booted, 1):
             self._forward(stack, running)
+            switch.await_links(running.function.ports.values())
             self._kept.costs += _cost(switch, count)
         for dut in (*(each.forwarder for each in self.running[first:] if each.forwarder), switch):
             dut.links_connected()

@@ -75,14 +75,14 @@ def test_one_command_measures_both_switches_across_two_hosts(tmp_path):
 
 def test_127_pairs_run_and_leave_nothing(linux):
     host = linux.log_in().host(linux.wiring.hops[0].node)
-    before = host.query("ip", "netns"), host.query("ip", "-brief", "link")
+    before = host.query("ip", "netns"), host.glob("/sys/class/net/*")
     with set_up(linux, "crr-1host-127pairs-6B") as study:
         assert len(programs("nginx", "netserver")) == 127
         study.verify()
         study.measure()
     assert study.result.figures["transactions_per_s"] > 0
     assert not programs("nginx", "netserver", "wrk", "netperf")
-    assert (host.query("ip", "netns"), host.query("ip", "-brief", "link")) == before
+    assert (host.query("ip", "netns"), host.glob("/sys/class/net/*")) == before
 
 
 @pytest.mark.large

@@ -64,6 +64,8 @@ def main(args: argparse.Namespace) -> int:
         runs.append(_run_arguments(args, dut, [study.test_name(point) for point in possible]))
     records: list[Record] = []
     for chosen in runs:
+        if args.dry_run:
+            show(f"On {chosen.dut}:")
         found, folder = run.execute(chosen)
         records += found
     if args.dry_run:

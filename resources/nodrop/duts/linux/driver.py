@@ -53,6 +53,9 @@ class Linux(Kernel):
 
     @classmethod
     def unsupported(cls, features: Sequence[f.Feature]) -> str | None:
+        stateful = any(isinstance(each, f.Acl) and each.sessions for each in features)
+        if stateful and any(isinstance(each, f.VxlanTunnel) for each in features):
+            return "linux cannot keep sessions for one port alone: it would track the tunnel's flows too."
         on_device = any(isinstance(each, f.Ipsec) and each.hardware for each in features)
         return super().unsupported(features) or (
             "linux has no IPsec on a crypto device." if on_device else None

@@ -27,7 +27,7 @@ from nodrop.scenarios import SCENARIOS, Ring, find_scenario
 from nodrop.scenarios.density import Cell
 from nodrop.scenarios.services import CONTAINER, VM
 from nodrop.testbed import placement
-from nodrop.testbed.guests import schedule_round_robin
+from nodrop.testbed.guests import check_interrupts, schedule_round_robin
 from nodrop.testbed.support import unsupported
 from tests.support.fake_host import FakeHost
 
@@ -212,3 +212,13 @@ def test_a_container_beside_pci_ports_gets_its_huge_pages_from_the_host():
     assert "--no-huge" not in words
     assert words[-1].startswith("--vdev=net_virtio_user1,path=/run/links/a.sock,")
     assert words[-1].endswith("queue_size=256")
+
+
+def test_a_kernel_forwarder_on_vpp_needs_kvm():
+    def check(dut, accelerator, program):
+        check_interrupts(DUTS[dut], Mock(facts={"accelerator": accelerator}, setup=Mock(program=program)))
+
+    for sound in (("vpp", "kvm", "linux"), ("vpp", "tcg", "testpmd"), ("ovs-dpdk", "tcg", "linux")):
+        check(*sound)
+    with pytest.raises(UnsupportedError, match="Without KVM"):
+        check("vpp", "tcg", "linux")

@@ -54,6 +54,14 @@ def make_guest(
     )
 
 
+def check_interrupts(switch: Dut, guest: Guest) -> None:
+    """VPP reads its own signals back from a vhost-user queue. Only KVM takes them before it does."""
+    if (switch.name, guest.facts.get("accelerator"), guest.setup.program) == ("vpp", "tcg", "linux"):
+        raise UnsupportedError(
+            "Without KVM, a guest's kernel misses VPP's interrupts. Use a forwarder that polls, such as testpmd."
+        )
+
+
 @contextmanager
 def blaming(guest: Guest) -> Iterator[None]:
     """Commands in a guest that has died fail as a lost connection does. This tells the two apart."""

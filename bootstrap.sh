@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # ./bootstrap.sh            set up, then run the first benchmark
 # ./bootstrap.sh test       set up, then run every check
-# ./bootstrap.sh test all   the same, and verify the largest tables too
+# ./bootstrap.sh test all   the same, and the slow ones too
 # ./bootstrap.sh install    set up, and nothing more
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")"
@@ -11,8 +11,9 @@ packages=(
     python3-venv openssh-server openssh-client iproute2 util-linux mount procps nftables ethtool stress-ng
     openvswitch-switch-dpdk 'librte-net-af-packet*' 'librte-net-pcap*' 'librte-net-null*' 'librte-mempool-ring*'
     dpdk-dev dpdk-doc libdpdk-dev gcc pkgconf rt-tests
+    'librte-net-virtio*' 'librte-net-memif*' qemu-system-x86 busybox-static wrk nginx iperf3
 )
-test_packages=(shellcheck git chromium poppler-utils)
+test_packages=(shellcheck git chromium poppler-utils lxc)
 
 say() { printf 'bootstrap: %s\n' "$*" >&2; }
 die() { say "$@"; exit 2; }
@@ -29,6 +30,10 @@ install_without_services() {
     installed openssh-server || units+=(ssh.service ssh.socket)
     installed openvswitch-switch || units+=(openvswitch-switch.service)
     installed dpdk || units+=(dpdk.service)
+    installed nginx-common || units+=(nginx.service)
+    installed lxc || units+=(lxc.service lxc-net.service lxc-monitord.service)
+    installed containerd || installed containerd.io || units+=(containerd.service)
+    installed docker.io || installed docker-ce || units+=(docker.service docker.socket)
     if [[ ! -e $policy ]]; then
         printf '#!/bin/sh\nexit 101\n' >"$policy"
         chmod 755 "$policy"
@@ -115,6 +120,7 @@ case ${1-} in
         say "ready; the command is .venv/bin/nodrop"
         ;;
     test)
+        installed docker-ce || test_packages+=(docker.io) # which would replace Docker's own engine
         install_packages "${packages[@]}" "${test_packages[@]}"
         install_python requirements-dev.txt
         run_checks "${2-}"

@@ -1,4 +1,4 @@
-"""Rewrites verified.json, behind the support table, from verification runs.
+"""Adds verification runs to verified.json, which is behind the support table. Delete that to start anew.
 
 python docs/record_verified.py RESULTS...
 """
@@ -15,14 +15,17 @@ from nodrop.scenarios import SCENARIOS
 def main(folders: list[str]) -> None:
     records = [record for folder in folders for record in load_records(folder).records]
     proven = [r for r in records if r.status == "pass" and r.checks and r.identity.scenario in SCENARIOS]
-    table = {
-        dut: {
-            "versions": sorted({r.environment.versions["dut"] for r in proven if r.identity.dut == dut}),
-            "scenarios": sorted({str(r.identity.scenario) for r in proven if r.identity.dut == dut}),
+    path = Path(__file__).with_name("verified.json")
+    earlier = json.loads(path.read_text()) if path.exists() else {}
+    table = {}
+    for dut in DUTS:
+        old = earlier.get(dut, {"versions": [], "scenarios": []})
+        new = [r for r in proven if r.identity.dut == dut]
+        table[dut] = {
+            "versions": sorted({*old["versions"], *(r.environment.versions["dut"] for r in new)}),
+            "scenarios": sorted({*old["scenarios"], *(r.identity.scenario for r in new)} & SCENARIOS.keys()),
         }
-        for dut in DUTS
-    }
-    Path(__file__).with_name("verified.json").write_text(json.dumps(table, indent=1) + "\n")
+    path.write_text(json.dumps(table, indent=1) + "\n")
 
 
 if __name__ == "__main__":

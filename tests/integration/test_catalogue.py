@@ -16,7 +16,7 @@ LAB_LIMITS = ("The kernel of", "crypto device", "Round-robin scheduling needs a 
 # A service takes seconds for each guest. These have all features and shapes between them.
 USUAL_SERVICES = {
     "ovs-dpdk": (
-        "ethip4-ip4base-eth-4vhostvr1024-2vm",
+        "ethip4-ip4base-eth-2vhostvr1024-1vm",
         "eth-l2bdbasemaclrn-eth-2memif-2dcr-1horiz",
         "ethip4vxlan-l2bdbasemaclrn-eth-iacldstbase-aclpermitreflect-2vhostvr1024-1vm",
         "eth-l2bd-2chain-8vhost-4vm-l3fwdip4",
@@ -58,8 +58,8 @@ def runs():
 @pytest.mark.parametrize(("dut", "topology", "names"), list(runs()))
 def test_verified(dut, topology, names, tmp_path):
     tests = [word for name in names for word in ("--test", name)]
-    # The runtimes have tests of their own. Only a VM can use a tap.
-    guest = ["--guest", "process"] if dut in USUAL_SERVICES else []
+    # The runtimes have tests of their own. Only a VM can use a tap, and its kernel starts forwarding soonest.
+    guest = ["--guest", "process"] if dut in USUAL_SERVICES else ["--forwarder", "linux-direct"]
     records = run(tmp_path, "--dut", dut, "--topology", topology, *guest, *tests, status=(0, 3))
     assert sorted(records) == sorted(names)
     for record in records.values():

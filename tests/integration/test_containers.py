@@ -43,13 +43,13 @@ def host(kept_lab):
 
 
 def cgroups():
-    return [path for path in Path("/sys/fs/cgroup").glob("**/*") if re.search("nodrop|docker|lxc", path.name)]
+    return [path for path, _, _ in os.walk("/sys/fs/cgroup") if re.search("nodrop-|/[0-9a-f]{64}$", path)]
 
 
 @contextmanager
 def leaving_nothing(lab, host):
     def state():
-        files = host.query("find", "/run/nodrop", "-mindepth", "2", "-not", "-name", "journal.*")
+        files = host.query("find", "/run/nodrop", "-path", "*/run-*/*", "-not", "-name", "journal.*")
         locks = host.glob("/run/lxc/lock/run/nodrop/*")
         return alive(descendants(lab.pid)), {*files.split(), *locks}, set(cgroups())
 

@@ -93,7 +93,8 @@ def test_the_tester_study_finds_where_it_saturates(tmp_path, dut, guest):
 
 
 def test_a_tester_that_keeps_up_is_not_called_saturated_and_its_death_fails_the_test(tmp_path):
-    options = {"min_load_pps": 20, "max_load_pps": 20, "trial_duration_s": 0.5, "link_timeout_s": 60}
+    # One frame each way, which no stall of the machine can leave unsent.
+    options = {"min_load_pps": 4, "max_load_pps": 4, "trial_duration_s": 0.5, "link_timeout_s": 60}
     with pytest.raises(DutCrashError, match="The guest tester on DUT1 died"):  # noqa: PT012, SIM117
         with started("tester", {}, tmp_path, **options) as running:
             running.verify()

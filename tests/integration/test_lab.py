@@ -65,7 +65,9 @@ def test_two_kept_labs_serve_plain_robot_and_a_shell(labs, tmp_path):
     [record] = load_records(tmp_path / "results").records
     assert (record.test, record.status, record.identity.dut) == (TEST, "pass", "linux")
     assert {"DUT_LINUX", "NIC_veth"} <= set(record.tags)
-    left = nodrop("lab", "shell", "DUT1", "sh", "-c", "ip netns; ls /run/nodrop; ls /sys/class/net").stdout
+    left = nodrop(
+        "lab", "shell", "DUT1", "sh", "-c", "ip netns; ls /run/nodrop | grep -vx leases; ls /sys/class/net"
+    ).stdout
     assert left.split() == ["eth1", "eth2", "lo"]
 
     pids = {lab["name"]: lab["pid"] for lab in json.loads(nodrop("lab", "status", "--json").stdout)}

@@ -89,7 +89,8 @@ def threads(guest):
     ("dut", "forwarder", "link", "point"),
     [
         ("ovs-dpdk", "testpmd", "vhost", f"64B-1c-{PVVP}"),
-        pytest.param("vpp", "testpmd", "vhost", f"64B-1c-{PVVP}", marks=VPP),
+        pytest.param("vpp", "testpmd", "vhost", f"64B-1c-{PVP}", marks=VPP),
+        pytest.param("vpp", "testpmd", "vhost", f"64B-1c-{PVVP}", marks=[VPP, LARGE]),
         pytest.param("vpp", "linux-direct", "vhost", f"64B-1c-{PVP}", marks=[VPP, LARGE]),
         pytest.param("ovs-dpdk", "l3fwd", "vhost", f"64B-1c-{PVP}", marks=LARGE),
         pytest.param("ovs-dpdk", "testpmd", "vhost", f"9000B-1c-{PVP}", marks=LARGE),

@@ -18,6 +18,8 @@ from nodrop.model.topology import Port
 _BOOT_TIMEOUT_S = 120.0
 _DEATH_WAIT_S = 3.0
 _CONSOLE_LINES = 25
+_POLL_NS = 2_000_000
+_EMPTY_POLLS = 2**31 - 1
 _STACK_DUMP = re.compile(r"^\[ *[\d.]+\] ( |(R[A-Z\d]{2}|[CF]S|CR\d|Code|Call Trace):).*\n", re.MULTILINE)
 
 
@@ -138,6 +140,12 @@ class QemuGuest(Guest):
             raise UnsupportedError(
                 f"{host.name} does not allow SCHED_RR for a guest's vCPUs. It needs root, or 'ulimit -r' of 1."
             ) from None
+
+    def poll_ports(self) -> None:
+        """For a switch whose interrupts get lost: from a port's first frame on, the kernel polls it."""
+        for name in filter(None, (port.interface for port in self.ports.values())):
+            self.inside.write(f"/sys/class/net/{name}/gro_flush_timeout", str(_POLL_NS))
+            self.inside.write(f"/sys/class/net/{name}/napi_defer_hard_irqs", str(_EMPTY_POLLS))
 
     def console(self) -> str:
         return super().console().replace("\r", "")

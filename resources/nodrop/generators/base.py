@@ -15,12 +15,18 @@ from nodrop.model.trial import TrialResult, TrialSpec
 
 @dataclass(frozen=True)
 class GeneratorSetup:
-    host: Host | None  # None for a tester without SSH
+    machine: Host | None  # None for a tester without SSH
     ports: Mapping[Side, Port]  # with their MAC addresses filled in
     speed_bps: float  # what the topology says that the links run at
     shared_cpus: bool  # the virtual lab, where no core is set aside for the kernel
     otg: OtgSettings = field(default_factory=OtgSettings)
     check_lease: Callable[[], None] = lambda: None  # for a tester, which has no host to enforce the lease
+
+    @property
+    def host(self) -> Host:
+        if not self.machine:
+            raise InputError("This generator runs on the TG node, which has no 'host' in the topology.")
+        return self.machine
 
 
 class Generator(ABC):
@@ -35,10 +41,6 @@ class Generator(ABC):
 
     @property
     def host(self) -> Host:
-        if not self.setup.host:
-            raise InputError(
-                f"The generator {self.name} runs on the TG node, which has no 'host' in the topology."
-            )
         return self.setup.host
 
     @abstractmethod

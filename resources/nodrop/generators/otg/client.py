@@ -24,7 +24,8 @@ class _Session(requests.Session):
         self._checks = verify
 
     def request(self, *args: Any, **options: Any) -> requests.Response:
-        return super().request(*args, **options | {"verify": self._checks, "timeout": TIMEOUTS_S})
+        options.update(verify=self._checks, timeout=TIMEOUTS_S)
+        return super().request(*args, **options)
 
 
 class Client:

@@ -196,7 +196,7 @@ class Otg(Generator):
                 (side, _without_fcs(frame))
                 for side, data in files
                 if data
-                for frame, _ in RawPcapReader(io.BytesIO(data))
+                for frame, _ in RawPcapReader(io.BytesIO(data))  # type: ignore[arg-type]  # files are allowed
             ]
         except Scapy_Exception as error:
             raise LabError(f"The tester's capture cannot be read: {error}") from None

@@ -61,6 +61,19 @@ def test_a_cut_that_heals_costs_only_its_trial(bench, session):
     assert first_try(record, "search") not in [record.trials[index] for index in record.search.trials]
 
 
+@pytest.mark.large
+@pytest.mark.parametrize("generator", ["builtin", pytest.param("trex", marks=pytest.mark.needs("trex"))])
+def test_a_generator_times_the_silence_of_one_direction(bench, generator):
+    options = Options().changed(**bench.options | {"generator": generator, "link_timeout": 10})
+    with Session(options) as session, session.test("Silent") as test:
+        forwarding(test)
+        bench.saboteur.cut("cable0a", "500-1499")
+        record = test.measure("mrr", mrr_trials=1, mrr_duration=2)
+    cut, whole = first_try(record, "mrr").result.directions
+    assert cut.silent_s > 0.2 > whole.silent_s
+    assert record.mrr.loss_ratio == 0
+
+
 def test_a_link_that_was_down_for_a_moment_spoils_the_trial(session):
     with session.test("Flap") as test:
         forwarding(test)

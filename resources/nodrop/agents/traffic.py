@@ -174,6 +174,7 @@ class Generator:
         while self._lanes:
             self._lanes.popitem()[1].close()
         self._streams = streams
+        gc.collect()  # it is off during trials, so it would seldom get its turn
 
     def trial(
         self,

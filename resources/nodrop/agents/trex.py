@@ -118,6 +118,10 @@ class Worker:
     ) -> list[tuple[int, str]]:
         return trex_capture.exchange(self._client, self._ports, frames, wait_s, enough)
 
+    def disown(self) -> None:
+        """For a TRex that ends with the run. Giving ports back to it would wait for its answer."""
+        self._stack.pop_all()
+
     def close(self) -> None:
         """Leave the ports as they were found."""
         with contextlib.suppress(RefusalError):

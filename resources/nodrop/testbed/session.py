@@ -1,5 +1,6 @@
 """One run: a testbed, a DUT and a generator, and the tests that use them in turn."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -32,6 +33,7 @@ from nodrop.topology import load_topology, select_wiring
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+_TESTS_A_COLLECTION = 10
 _PAUSES_S = (0.1, 5.0)  # the first and the longest, between calls on a host that is away
 
 
@@ -69,6 +71,7 @@ class Session:
         self._rig_stack = ExitStack()
         self._access: Access | None = None
         self._rig: Rig | None = None
+        self._tests = 0
         self._reached = False
         self._stale = False  # the logins are to be made anew
 
@@ -242,4 +245,7 @@ class Session:
 
     def test(self, name: str, tags: Sequence[str] = ()) -> Benchmark:
         """Begin a test. Use it in a `with` block, or call its `finish`."""
+        self._tests += 1
+        if self._tests % _TESTS_A_COLLECTION == 0:
+            gc.collect()  # a test's trials end up in cycles, which Python would leave for hundreds of tests
         return Benchmark(self, name, tags)

@@ -76,6 +76,8 @@ class Trex(Generator):
             )
         stack.callback(self._release)
         self._take_ports()
+        if self._server:
+            self._worker.call("disown")
         self._slot_bytes = frame_bytes
 
     def _listening(self, *tcp_ports: int) -> list[int]:

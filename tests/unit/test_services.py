@@ -14,6 +14,7 @@ from nodrop import bundle
 from nodrop.duts import DUTS, DutSetup
 from nodrop.duts.dpdk_ports import DpdkPorts
 from nodrop.guests import RUNTIMES
+from nodrop.guests.qemu import QemuGuest
 from nodrop.hosts import cpus
 from nodrop.hosts.cpus import Core, CpuPlan, plan_guests
 from nodrop.model.errors import InputError, UnsupportedError
@@ -27,7 +28,7 @@ from nodrop.scenarios import SCENARIOS, Ring, find_scenario
 from nodrop.scenarios.density import Cell
 from nodrop.scenarios.services import CONTAINER, VM
 from nodrop.testbed import placement
-from nodrop.testbed.guests import check_interrupts, schedule_round_robin
+from nodrop.testbed.guests import make_up_for_interrupts, schedule_round_robin
 from nodrop.testbed.support import unsupported
 from tests.support.fake_host import FakeHost
 
@@ -214,11 +215,11 @@ def test_a_container_beside_pci_ports_gets_its_huge_pages_from_the_host():
     assert words[-1].endswith("queue_size=256")
 
 
-def test_a_kernel_forwarder_on_vpp_needs_kvm():
-    def check(dut, accelerator, program):
-        check_interrupts(DUTS[dut], Mock(facts={"accelerator": accelerator}, setup=Mock(program=program)))
+def test_only_an_emulated_kernel_on_vpp_polls():
+    def polls(dut, accelerator, program):
+        guest = Mock(QemuGuest, facts={"accelerator": accelerator}, setup=Mock(program=program))
+        make_up_for_interrupts(DUTS[dut], guest)
+        return guest.poll_ports.called
 
-    for sound in (("vpp", "kvm", "linux"), ("vpp", "tcg", "testpmd"), ("ovs-dpdk", "tcg", "linux")):
-        check(*sound)
-    with pytest.raises(UnsupportedError, match="Without KVM"):
-        check("vpp", "tcg", "linux")
+    cases = product(("vpp", "ovs-dpdk"), ("kvm", "tcg"), ("linux", "testpmd"))
+    assert [case for case in cases if polls(*case)] == [("vpp", "tcg", "linux")]

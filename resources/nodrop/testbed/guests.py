@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from nodrop.duts import Dut
 from nodrop.guests import RUNTIMES, Guest, GuestSetup
+from nodrop.guests.qemu import QemuGuest
 from nodrop.hosts.cpus import CpuPlan
 from nodrop.hosts.host import Host, wait_for
 from nodrop.model.errors import LabError, UnsupportedError
@@ -54,12 +55,11 @@ def make_guest(
     )
 
 
-def check_interrupts(switch: Dut, guest: Guest) -> None:
+def make_up_for_interrupts(switch: Dut, guest: Guest) -> None:
     """VPP reads its own signals back from a vhost-user queue. Only KVM takes them before it does."""
     if (switch.name, guest.facts.get("accelerator"), guest.setup.program) == ("vpp", "tcg", "linux"):
-        raise UnsupportedError(
-            "Without KVM, a guest's kernel misses VPP's interrupts. Use a forwarder that polls, such as testpmd."
-        )
+        assert isinstance(guest, QemuGuest)
+        guest.poll_ports()
 
 
 @contextmanager

@@ -147,7 +147,7 @@ class Deployment:
         self.running.append(running := Running(function, switch, guest, kept))
         guest.start(stack)
         self._identify(guest.facts.get("accelerator"))
-        guests.check_interrupts(switch, guest)
+        guests.make_up_for_interrupts(switch, guest)
         kept.start_s = time.monotonic() - began
         return running
 

@@ -279,7 +279,7 @@ def test_attaching_takes_only_free_ports_and_leaves_trex_running(trex, dut):
             return worker
 
         host.agent = beside_trex
-        generator = Trex(replace(trex.setup, host=host))
+        generator = Trex(replace(trex.setup, machine=host))
         generator.start(stack)
         return generator
 

@@ -92,6 +92,7 @@ def threads(guest):
         pytest.param("vpp", "testpmd", "vhost", f"64B-1c-{PVP}", marks=VPP),
         pytest.param("vpp", "testpmd", "vhost", f"64B-1c-{PVVP}", marks=[VPP, LARGE]),
         pytest.param("vpp", "linux-direct", "vhost", f"64B-1c-{PVP}", marks=[VPP, LARGE]),
+        pytest.param("vpp", "linux-bridge", "vhost", f"64B-1c-{PVVP}", marks=[VPP, LARGE]),
         pytest.param("ovs-dpdk", "l3fwd", "vhost", f"64B-1c-{PVP}", marks=LARGE),
         pytest.param("ovs-dpdk", "testpmd", "vhost", f"9000B-1c-{PVP}", marks=LARGE),
         pytest.param("ovs", "linux-direct", "tap", f"64B-1c-{PVP}", marks=LARGE),

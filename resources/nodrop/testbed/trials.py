@@ -112,7 +112,7 @@ class Trials:
         for dut in self._duts:
             dut.host.resolve("/")
             dut.check_alive()
-        if self._duts and (host := self._generator.setup.host):
+        if self._duts and (host := self._generator.setup.machine):
             host.resolve("/")
 
     def _was_cut(self, trial: TrialRecord, tries_left: int, *, disturbed: bool) -> bool:
@@ -184,7 +184,7 @@ class Trials:
         self._directions, self._probe_pps = directions, self._gentle_pps(max_load_pps)
         if self._duts:
             setup, limit_pps = self._generator.setup, self._record.environment.cable_limit_pps
-            self._cables = Cables(setup.host, list(setup.ports.values()), self._duts, limit_pps)
+            self._cables = Cables(setup.machine, list(setup.ports.values()), self._duts, limit_pps)
         self._await_forwarding(
             lambda: self.run("connect", self._probe_pps, _CONNECT_S, exact=False).result, "drops everything"
         )

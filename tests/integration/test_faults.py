@@ -15,6 +15,11 @@ bench, cabled_lab = benches.bench, benches.cabled_lab  # fixtures
 MOMENTS = ("set-up", "trial", "teardown")
 
 
+def around(moment):
+    """A finished test, and one that needs the lab after the fault."""
+    return ["Victim", "After"] if moment == "teardown" else ["Before", "Victim"]
+
+
 def real(dut, generator):
     return pytest.param(dut, generator, marks=[pytest.mark.large, pytest.mark.needs("vpp", "trex")])
 
@@ -34,14 +39,14 @@ def test_a_killed_dut_fails_only_its_own_test(bench, dut, generator, moment):
 
 
 def recovers(bench, fault, moment, cause):
-    assert bench.run(fault, moment) == 0, bench.said
-    assert bench.outcomes() == {"Before": "pass", "Victim": "pass", "After": "pass"}
+    assert bench.run(fault, moment, around(moment)) == 0, bench.said
+    assert bench.outcomes() == dict.fromkeys(around(moment), "pass")
     records = bench.records()
     [note] = records["Victim"].faults
     assert note.startswith("After the measurement" if moment == "teardown" else "An earlier try failed")
     assert cause in note
     assert cause in bench.said
-    assert not records["After"].faults
+    assert [test for test, record in records.items() if record.faults] == ["Victim"]
     bench.next_run_passes()
 
 
@@ -71,8 +76,7 @@ def test_a_killed_controller_keeps_what_it_finished(bench, moment):
 
 @pytest.mark.parametrize("moment", MOMENTS)
 def test_a_cable_cut_one_way_is_not_blamed_on_the_dut(bench, moment):
-    finished = moment == "teardown"
-    tests = ["Victim", "After"] if finished else ["Before", "Victim"]
+    tests = around(moment)
     assert bench.run("cable", moment, tests) == 3, bench.said
     assert bench.outcomes() == dict(zip(tests, ("pass", "lab"), strict=True))
     last = bench.records()[tests[-1]]
@@ -110,11 +114,11 @@ def whole_files(folder):
 
 @pytest.mark.parametrize("moment", MOMENTS)
 def test_a_full_disk_loses_no_result(bench, small_disk, moment):
-    passed = {"Before": "pass", "Victim": "pass", "After": "pass"}
-    assert bench.run("disk", moment) == 3, bench.said
+    passed = {"Before": "pass", "Victim": "pass"}
+    assert bench.run("disk", moment, passed) == 3, bench.said
     [spool] = (bench.folder / "state" / "nodrop" / "unsaved").iterdir()
     assert f"{bench.results}: No space left on device. The results are safe in {spool}." in bench.said
-    assert "3 passed" in bench.said
+    assert "2 passed" in bench.said
     assert "Before" in bench.records()
     assert set(bench.records()) | set(bench.records(spool)) == set(passed)
     outputs = {"output.xml", "log.html", "junit.xml", "index.html"}

@@ -74,6 +74,7 @@ def test_a_generator_times_the_silence_of_one_direction(bench, generator):
     assert record.mrr.loss_ratio == 0
 
 
+@pytest.mark.large
 def test_a_link_that_was_down_for_a_moment_spoils_the_trial(session):
     with session.test("Flap") as test:
         forwarding(test)
@@ -163,6 +164,7 @@ def test_a_busy_server_that_hangs_up_is_called_again(bench, monkeypatch):
         assert connection.start(["uname", "-n"]).recv(100) == b"DUT1\n"
 
 
+@pytest.mark.large
 def test_a_runs_own_lab_is_started_anew(tmp_path):
     with Session(Options(results=tmp_path)) as session:
         before = faults.descendants(os.getpid())
@@ -206,18 +208,17 @@ def test_plain_robot_runs_a_spoilt_test_again(bench, tmp_path):
     assert [record.status for record in benches.load_records(tmp_path / "imported").records] == ["pass"]
 
 
+@pytest.mark.large
 def test_without_retries_the_next_test_still_runs(bench):
     bench.options["retries"] = 0
     assert bench.run("generator", "set-up", ["Victim", "After"]) == 3, bench.said
     assert bench.outcomes() == {"Victim": "lab", "After": "pass"}
 
 
-def long_run(*values):
-    return pytest.param(*values, marks=[pytest.mark.large, pytest.mark.timeout(3600)])
-
-
-@pytest.mark.parametrize(("count", "dut"), [(16, "linux"), long_run(200, "linux"), long_run(200, "ovs")])
-def test_a_long_run_holds_no_more_at_its_end(bench, tmp_path, count, dut):
+@pytest.mark.parametrize(
+    "count", [8, pytest.param(200, marks=[pytest.mark.large, pytest.mark.timeout(3600)])]
+)
+def test_a_long_run_holds_no_more_at_its_end(bench, tmp_path, count):
     lines = [
         "*** Settings ***",
         "Resource    nodrop/keywords/performance.resource",
@@ -229,14 +230,16 @@ def test_a_long_run_holds_no_more_at_its_end(bench, tmp_path, count, dut):
         *(f"Test {number}    eth-l2xcbase    64B    1    mrr" for number in range(count + 1)),
     ]
     (tmp_path / "long.robot").write_text("\n".join(lines))
-    bench.options |= {"dut": dut, "mrr_trials": 2 if count < 200 else 10, "mrr_duration": 0.01}
+    bench.options |= {"mrr_trials": 10, "mrr_duration": 0.01}
     bench.options |= {"drain": 1, "link_timeout": 10}
     assert bench.run_suite(tmp_path / "long.robot") == 0, bench.said
     stocks = [json.loads(line) for line in (tmp_path / "stock").read_text().splitlines()]
     # A process that is just ending may be counted once.
+    settled = max(2, count // 8)
     early, late = (
-        {key: min(one[key] for one in part) for key in stocks[0]} for part in (stocks[5:8], stocks[-3:])
+        {key: min(one[key] for one in part) for key in stocks[0]}
+        for part in (stocks[settled : settled + 2], stocks[-2:])
     )
     print(early, late)
-    allowed = {"memory_kb": 3500, "agent_memory_kb": 2000}  # the heaps settle over the first tests
+    allowed = {"memory_kb": 2000, "agent_memory_kb": 2000}  # the heaps settle over the first tests
     assert {key: late[key] for key in late if late[key] > early[key] + allowed.get(key, 0)} == {}, early

@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from nodrop.hosts import ssh
 from nodrop.hosts.host import wait_for
 from nodrop.libraries.run import RUN
 from tests.support.lab import alive, descendants
@@ -136,6 +137,7 @@ def _strike(saboteur, fault):
     elif fault == "cable":
         saboteur.cut()
     elif fault.startswith("host"):
+        ssh._BUSY_PAUSES_S = ()  # they would only cost time
         saboteur.shut_out("sshd_config")
         if fault == "host reboots":
             _once_waited_for(saboteur.mend)

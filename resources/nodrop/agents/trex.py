@@ -28,6 +28,8 @@ def _find_port(offered: list[dict[str, Any]], wanted: dict[str, str]) -> int:
 
 
 class Worker:
+    gives_back = True  # the ports, when the controller leaves
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._stack = contextlib.ExitStack()
@@ -120,7 +122,7 @@ class Worker:
 
     def disown(self) -> None:
         """For a TRex that ends with the run. Giving ports back to it would wait for its answer."""
-        self._stack.pop_all()
+        self.gives_back = False
 
     def close(self) -> None:
         """Leave the ports as they were found."""
@@ -134,7 +136,8 @@ def run(worker: Worker) -> None:
     try:
         serve(worker)
     finally:
-        worker.close()
+        if worker.gives_back:
+            worker.close()
 
 
 def main() -> None:

@@ -107,7 +107,7 @@ run_checks() {
     robocop check
     shellcheck bootstrap.sh .ci/run
     sphinx-build -q -W -E docs docs/_build
-    pytest -q -m "not rates and not large" -n 4 --maxschedchunk 1
+    pytest -q -m "not rates and not large" -n 5 --dist loadgroup
     pytest -q -m rates
     [[ $1 != all ]] || pytest -q -m large -n 2
 }

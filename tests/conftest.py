@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
@@ -14,9 +16,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line(
-        "markers", "large: fills a very large table, so only './bootstrap.sh test all' runs it"
-    )
+    # A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    config.addinivalue_line("markers", "large: is slow, so only './bootstrap.sh test all' runs it")
     config.addinivalue_line(
         "markers", "rates: depends on the pace of packets, so it runs with the machine to itself"
     )

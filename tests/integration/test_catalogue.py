@@ -9,7 +9,7 @@ from nodrop.scenarios import SCENARIOS
 from nodrop.testbed.support import unsupported
 from tests.support.cli import run
 
-SCENARIOS_A_RUN = 12
+SCENARIOS_A_RUN = 24
 # Filling these tables takes from ten seconds to minutes each. The same features are verified at smaller sizes.
 LARGE = re.compile("scale[12]m|scale100kmaclrn|sf-100kflows")
 LAB_LIMITS = ("The kernel of", "crypto device", "Round-robin scheduling needs a core")

@@ -48,9 +48,10 @@ def test_suites_are_named_and_tagged_alike():
 
 
 @pytest.mark.needs("vpp")
-@pytest.mark.parametrize("family", sorted(path.name for path in SUITES.iterdir() if path.name != "tap"))
-def test_vpp_passes(tmp_path, family):
-    records = cli.run(tmp_path, "--dut", "vpp", SUITES / family)
+@pytest.mark.parametrize("part", range(3))
+def test_vpp_passes(tmp_path, part):
+    families = sorted(path for path in SUITES.iterdir() if path.name != "tap")
+    records = cli.run(tmp_path, "--dut", "vpp", *families[part::3])
     assert outcomes(records, "skip") == {}
     assert all(record.checks for record in records.values())
 

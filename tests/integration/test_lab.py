@@ -109,10 +109,7 @@ def test_kill_9_leaves_nothing_behind(tmp_path):
 
 
 def test_ctrl_c_cleans_up_and_keeps_the_finished_results(tmp_path):
-    def default_sigint():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with start_long_run(tmp_path, start_new_session=True, preexec_fn=default_sigint) as process:
+    with start_long_run(tmp_path, start_new_session=True) as process:
         processes = descendants(process.pid)
         os.killpg(process.pid, signal.SIGINT)
         output = process.stdout.read()

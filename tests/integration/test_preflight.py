@@ -71,6 +71,9 @@ def test_two_nodes_are_discovered_calibrated_and_run(labs, ask, tmp_path):
     with logged_in(lab.duts[0]) as dut, ExitStack() as stack:
         dut.change(stack, ["ip", "link", "set", "eth2", "down"], ["ip", "link", "set", "eth2", "up"])
         dut.set_value(stack, "/proc/sys/net/ipv4/conf/eth1/forwarding", "1")
+        assert wait_for(
+            lambda: " state UP " in dut.query("ip", "link", "show", "eth1"), 10
+        )  # set up to 1 s late
         before = state(dut)
         ask("discover", *by_name(lab, tmp_path), "--probe", "*", "--out", file)
         assert state(dut) == before

@@ -16,7 +16,10 @@ from nodrop.report import write_report
 from nodrop.report.pdf import BROWSERS, chromium_command
 from tests.unit.report import stores
 
-pytestmark = pytest.mark.skipif(not any(map(shutil.which, BROWSERS)), reason="needs the package chromium")
+pytestmark = [
+    pytest.mark.skipif(not any(map(shutil.which, BROWSERS)), reason="needs the package chromium"),
+    pytest.mark.xdist_group("site"),  # which is costly to make
+]
 SAMPLES = Path(__file__).parents[3] / "shared" / "samples" / "results"
 MARKUP = "<img src=http://nowhere.invalid/x onerror=console.error(1)></script>"
 

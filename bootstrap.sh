@@ -93,7 +93,7 @@ install_python() {
     fi
     [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || return 0
     say "installing nodrop and the Python packages of $requirements into .venv"
-    .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$requirements" -e .
+    .venv/bin/python -m pip install --quiet --no-compile --disable-pip-version-check -r "$requirements" -e .
     echo "$wanted" >"$stamp"
 }
 
@@ -108,8 +108,11 @@ run_checks() {
     shellcheck bootstrap.sh .ci/run
     sphinx-build -q -W -E docs docs/_build
     pytest -q -m "not rates and not large" -n 5 --dist loadgroup
-    pytest -q -m rates
-    [[ $1 != all ]] || pytest -q -m large -n 2
+    pytest -q -m "rates and not large"
+    if [[ $1 == all ]]; then
+        pytest -q -m "large and not rates" -n 2
+        pytest -q -m "large and rates"
+    fi
 }
 
 case ${1-} in

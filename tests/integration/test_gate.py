@@ -105,6 +105,7 @@ def test_a_link_to_the_systems_program_is_no_build(tmp_path):
     assert not load_records(tmp_path / "results").records
 
 
+@pytest.mark.large
 @pytest.mark.rates
 def test_bisect_finds_the_first_slow_build(tmp_path):
     builds = [build(tmp_path / f"v{n}", share) for n, share in enumerate((1, 0.7, 0.7))]

@@ -18,13 +18,18 @@ BUCKET_FRAMES = BURST_S * LIMIT_PPS
 MAX_PPS = 25_000
 # A trial of one second also gets the bucket's frames through.
 ONE_SECOND_PPS = LIMIT_PPS + BUCKET_FRAMES
-GENERATORS = [
-    pytest.param("builtin", marks=pytest.mark.rates),
-    pytest.param("trex", marks=[pytest.mark.rates, pytest.mark.needs("trex")]),
-]
+BUILTIN = pytest.param("builtin", marks=pytest.mark.rates)
+TREX = pytest.param("trex", marks=[pytest.mark.rates, pytest.mark.needs("trex")])
+# With TRex too, these would take CI past its time.
+SLOW = pytest.mark.parametrize(
+    "session",
+    [BUILTIN, pytest.param("trex", marks=[*TREX.marks, pytest.mark.large])],
+    indirect=True,
+    scope="module",
+)
 
 
-@pytest.fixture(scope="module", params=GENERATORS)
+@pytest.fixture(scope="module", params=[BUILTIN, TREX])
 def session(request, tmp_path_factory):
     results = tmp_path_factory.mktemp("results")
     options = Options(
@@ -40,6 +45,7 @@ def measure(session, method, **options):
         return test.measure(method, **options)
 
 
+@SLOW
 def test_a_second_search_starts_from_the_first_and_both_are_proven(session):
     first, second = (measure(session, "ndrpdr", latency_duration=0) for _ in range(2))
     assert first.search.hint_pps == []
@@ -75,18 +81,21 @@ def test_latency_at_each_load_and_in_each_direction(session):
             assert 0 < latency.percentiles_us["50"] <= latency.percentiles_us["99"]
 
 
+@SLOW
 def test_soak(session):
     record = measure(session, "soak", soak_duration=8, soak_loss_ratio=0.005)
     assert record.soak.critical_load_pps == pytest.approx(ONE_SECOND_PPS, rel=0.05)
     assert len(record.soak.steps) == sum(t.purpose == "soak" and not t.discarded for t in record.trials)
 
 
+@SLOW
 def test_back_to_back_finds_the_policers_bucket(session):
     found = measure(session, "back2back", max_load=200_000, burst_limit=0.1, burst_repeats=1).back_to_back
     # A burst that the generator interrupts lets the bucket refill, so only the floor is sharp.
     assert 0.85 * BUCKET_FRAMES <= found.corrected_buffer_s * found.burst_rate_pps <= 2 * BUCKET_FRAMES
 
 
+@SLOW
 def test_the_loss_curve(session):
     curve = measure(session, "losscurve", max_load=15_000).loss_curve
     assert [point.load_pps for point in curve.points[:3]] == pytest.approx([15_000, 13_500, 12_000])
@@ -95,6 +104,7 @@ def test_the_loss_curve(session):
     assert [point.loss_ratio for point in curve.points[-2:]] == [0, 0]
 
 
+@SLOW
 def test_the_standard_reconfiguration_runs_under_load(session):
     record = measure(session, "reconf", reconf_duration=2)
     assert record.reconfiguration.load_pps == figures(record)["ndr_pps"] / 2

@@ -42,8 +42,7 @@ def install_wheel(place):
     return place / "venv/bin/nodrop"
 
 
-@pytest.mark.rates
-def test_an_ordinary_user_measures_three_nodes_from_the_wheel(place):
+def run_as_user(place, args):
     nodrop, home = install_wheel(place), place / "home"
     home.mkdir()
     options = {
@@ -55,9 +54,20 @@ def test_an_ordinary_user_measures_three_nodes_from_the_wheel(place):
     if os.getuid() == 0:
         os.chown(home, NOBODY, NOBODY)
         options |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-    args = "--topology virtual-3n --test 64B-1c-ethip4-ip4base-ndrpdr --cable-limit 30000 --trial-duration 3"
-    done = subprocess.run([nodrop, "run", *args.split()], **options)
+    done = subprocess.run([nodrop, "run", "--topology", "virtual-3n", *args.split()], **options)
     assert done.returncode == 0, done.stdout + done.stderr
     [row] = json.loads(subprocess.run([nodrop, "results", "results", "--json"], **options).stdout)
-    assert row["ndr_pps"] == pytest.approx(30000, rel=0.03), done.stdout
-    assert row["pdr_pps"] == pytest.approx(30000, rel=0.03), done.stdout
+    return row
+
+
+def test_an_ordinary_user_sends_traffic_through_three_nodes_from_the_wheel(place):
+    row = run_as_user(place, "--test 64B-1c-ethip4-ip4base-mrr --mrr-trials 1 --max-load 2000")
+    assert (row["status"], row["dut"]) == ("pass", "ovs-dpdk")
+    assert row["mrr_pps"] > 0
+
+
+@pytest.mark.large
+@pytest.mark.rates
+def test_an_ordinary_user_finds_the_policers_rate(place):
+    row = run_as_user(place, "--test 64B-1c-ethip4-ip4base-ndrpdr --cable-limit 30000 --trial-duration 3")
+    assert [row["ndr_pps"], row["pdr_pps"]] == pytest.approx([30000, 30000], rel=0.03)

@@ -125,6 +125,44 @@ def test_a_dut_that_drops_everything_is_not_tried_again(bench, tmp_path):
     assert (record.failure, record.faults) == ("dut", [])
 
 
+SIGNAL_IN_A_WRITE = """
+import signal, socket, threading
+
+def signal_in_the_next_write():
+    def send(self, data):
+        if threading.current_thread() is threading.main_thread():
+            del socket.socket.send
+            signal.raise_signal(signal.SIGTERM)
+        return super(socket.socket, self).send(data)
+    socket.socket.send = send
+"""
+
+
+def test_a_signal_in_the_middle_of_a_write_is_no_lab_fault(bench, tmp_path):
+    (tmp_path / "Signals.py").write_text(SIGNAL_IN_A_WRITE)
+    steps = ["Import Library    ${CURDIR}/Signals.py", "Signal In The Next Write"]
+    suite = write_suite(tmp_path, ["The DUTs Are Started For    eth-l2xcbase", *steps, "MRR Is Measured"])
+    assert bench.run_suite(suite) == 130, bench.said
+    record = bench.records()["Mine"]
+    assert (record.failure, record.faults) == ("interrupted", [])
+    assert "again" not in bench.said
+
+
+def test_an_interrupted_further_try_keeps_what_the_spoilt_one_measured(session):
+    spoilt = session.test("Twice")
+    forwarding(spoilt)
+    spoilt.measure("mrr")
+    spoilt.error = LabError("The cable fell out.")
+    first = spoilt.finish("fail", str(spoilt.error))
+    further = session.test("Twice")
+    further.follow(first)
+    with pytest.raises(KeyboardInterrupt), further:
+        raise KeyboardInterrupt
+    [record] = benches.load_records(session.options.results).records
+    assert (record.failure, record.trials, record.mrr) == ("interrupted", first.trials, first.mrr)
+    assert record.mrr
+
+
 def test_a_host_that_comes_back_is_used_again(bench):
     assert bench.run("host reboots", "trial", ["Victim"]) == 0, bench.said
     assert "DUT1: no SSH server answers" in bench.said

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from robot import result, running
 from robot.api import logger
 from robot.libraries.BuiltIn import BuiltIn
+from robot.running.signalhandler import STOP_SIGNAL_MONITOR
 
 from nodrop.libraries.output import guard_output
-from nodrop.model.errors import InputError, NodropError
+from nodrop.model.errors import InputError, LabError, NodropError
 from nodrop.model.options import Options, short_name
 from nodrop.model.record import Record, Status
 from nodrop.results.store import SPOILT_TAG
@@ -23,6 +24,11 @@ def _options_from(variables: Mapping[str, Any]) -> Options:
     given = {name: variables.get(short_name(name)) for name in Options.model_fields}
     defaults = {"results": f"{variables['OUTPUT_DIR']}/results"}
     return Options(**defaults | {name: value for name, value in given.items() if value not in (None, "")})
+
+
+def _was_signalled() -> bool:
+    """Robot raises an error for a signal, but one raised within paramiko's write comes out as a lost channel."""
+    return bool(getattr(STOP_SIGNAL_MONITOR, "_signal_count", 0))
 
 
 class _Retry(NamedTuple):
@@ -96,6 +102,8 @@ class Run:
             retries, self._retry = self._retry.number, None
         if benchmark is None:
             return
+        if test.failed and isinstance(benchmark.error, LabError) and _was_signalled():
+            test.message = _SIGNALLED
         if _SIGNALLED in test.message:
             benchmark.error = KeyboardInterrupt()
         record = benchmark.finish(_STATUSES.get(test.status, "fail"), "" if test.passed else test.message)

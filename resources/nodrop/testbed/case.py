@@ -198,9 +198,11 @@ class Case:
         record.status, record.message = status, message
         if status == "fail":
             record.failure = next((name for kind, name in _FAILURES if isinstance(self.error, kind)), "dut")
-        if self._earlier and record.failure == "lab" and len(figures(self._earlier)) > len(figures(record)):
+        cut_short = record.failure in ("lab", "interrupted")
+        if self._earlier and cut_short and len(figures(self._earlier)) > len(figures(record)):
             # That try got further, and its trials were sound.
-            self.record = self._earlier.model_copy(update={"message": message, "faults": record.faults})
+            ending = {"failure": record.failure, "message": message, "faults": record.faults}
+            self.record = self._earlier.model_copy(update=ending)
         self.record.wall_s = time.monotonic() - self._began
 
     def finish(self, status: Status, message: str = "") -> Record:

@@ -68,6 +68,7 @@ def reasons(records: Iterable[Record]) -> list[Reason]:
             kinds[OUTCOMES[record.status]].setdefault(text, []).append(record)
         for text in irregular(record):
             kinds["irregular"].setdefault(text, []).append(record)
-        for text in dict.fromkeys(record.faults):
-            kinds["recovered"].setdefault(text, []).append(record)
+        if record.failure != "lab":  # or else the lab did not recover
+            for text in dict.fromkeys(record.faults):
+                kinds["recovered"].setdefault(text, []).append(record)
     return [Reason(kind, text, tests) for kind, texts in kinds.items() for text, tests in texts.items()]

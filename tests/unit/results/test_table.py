@@ -44,6 +44,14 @@ def test_equal_reasons_are_given_once():
     assert "0 passed, 1 failed, 30 skipped." in text
 
 
+def test_a_test_that_the_lab_spoilt_in_every_try_is_not_listed_as_recovered():
+    faults = ["The generator died."]
+    lost = record("lost", status="fail", failure="lab", message="The generator died.", faults=faults)
+    text = table([record("saved", faults=faults), lost])
+    assert "Recovered: saved\n" in text
+    assert "Failed: lost\n" in text
+
+
 def test_irregular_results_are_marked():
     text = table([full(search=search(100, 200, "timed out"))])
     assert "pass*" in text
